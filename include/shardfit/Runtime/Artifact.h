@@ -1,0 +1,121 @@
+//===- Artifact.h - A compiled program and its file format ------*- C++ -*-===//
+
+#ifndef SHARDFIT_RUNTIME_ARTIFACT_H
+#define SHARDFIT_RUNTIME_ARTIFACT_H
+
+#include "shardfit/Sharding/Exchange.h"
+#include "shardfit/Support/Result.h"
+
+#include <string>
+#include <string_view>
+
+namespace shardfit {
+
+enum class Target : uint8_t { Cpu, Cuda };
+enum class MemoryKind : uint8_t { Device, PinnedHost, UnpinnedHost };
+
+/// An argument or a result. Each device holds its padded, row-major shard.
+struct TensorInfo {
+  /// For messages; may be empty.
+  std::string name;
+  /// `file:line:column` in the program, for messages; may be empty.
+  std::string location;
+  ElementType elementType = ElementType::F32;
+  Shape shape;
+  Layout layout;
+  MemoryKind memoryKind = MemoryKind::Device;
+  /// For a result, the donated argument whose memory it takes, or -1.
+  int64_t reusesArgument = -1;
+};
+
+/// On the CPU, `symbol` is a `CpuKernel` of the shared object, and any split of
+/// [0, workItems) may run in parallel. On CUDA it is an entry of the PTX, whose
+/// parameters are the buffers and then the scalars, 64 bits each.
+struct KernelInfo {
+  std::string symbol;
+  int64_t bufferCount = 0, scalarCount = 0;
+  int64_t workItems = 1;
+  /// Roughly the elements that one work item visits.
+  int64_t itemCost = 1;
+  int64_t gridSize = 1, blockSize = 1;
+};
+
+using CpuKernel = void(void *const *buffers, const int64_t *scalars,
+                       int64_t begin, int64_t end);
+
+/// result[batch, m, n] = lhs[batch, m, k] * rhs[batch, k, n], all dense and
+/// row-major, with no extent of zero. A transposed operand is stored with its
+/// last two dimensions swapped. Operands are f16, bf16, f32 or f64; the result
+/// has their type, or f32 for the 16-bit ones, which accumulate in f32.
+struct MatmulInfo {
+  int64_t batch = 1, m = 1, n = 1, k = 1;
+  bool transposeLhs = false, transposeRhs = false;
+  ElementType operandType = ElementType::F32, resultType = ElementType::F32;
+  bool allowTf32 = false;
+
+  auto operator<=>(const MatmulInfo &) const = default;
+};
+
+/// Without `pairs`, the device of rank i in `from` sends to the device of rank
+/// i in `to`, which has the same axes in another order. With `pairs`, `to` is
+/// empty, each pair is a sender's and a receiver's rank in `from`, and a device
+/// that receives nothing gets zeros.
+struct PermutationInfo {
+  AxisList from, to;
+  std::vector<std::pair<int64_t, int64_t>> pairs;
+
+  auto operator<=>(const PermutationInfo &) const = default;
+};
+
+struct ExchangeInfo {
+  Exchange exchange;
+  int64_t elementBytes = 1;
+
+  auto operator<=>(const ExchangeInfo &) const = default;
+};
+
+/// What the runtime prepares before the first step. Descriptors name entries of
+/// the tables by index.
+struct Manifest {
+  Target target = Target::Cpu;
+  /// The instruction set extensions that CPU kernels use, as LLVM names them.
+  std::vector<std::string> cpuFeatures;
+  int64_t deviceCount = 1;
+  /// The device at each position of the mesh; empty for 0, 1, 2, ...
+  std::vector<int64_t> deviceIds;
+
+  std::vector<TensorInfo> arguments, results;
+  int64_t deviceArenaBytes = 0, hostArenaBytes = 0;
+  int64_t eventCount = 0;
+
+  std::vector<KernelInfo> kernels;
+  std::vector<MatmulInfo> matmuls;
+  std::vector<AxisList> groups;
+  std::vector<PermutationInfo> permutations;
+  std::vector<ExchangeInfo> exchanges;
+};
+
+struct Artifact {
+  Manifest manifest;
+  /// An ELF shared object with `void shardfit_step(ShardfitContext *)` and the
+  /// CPU kernels. It may need symbols of the C and math libraries.
+  std::string sharedObject;
+  /// The CUDA kernels, if there are any.
+  std::string ptx;
+  /// Copied to each device once.
+  std::string constants;
+};
+
+/// The shared object, followed by the rest and a trailer with the format's
+/// version and a checksum.
+std::string serializeArtifact(const Artifact &artifact);
+
+/// Refuses bytes that are cut off, damaged, or from a newer release.
+Result<Artifact> parseArtifact(std::string_view bytes);
+
+/// Whether the bytes are meant as an artifact, even a damaged one.
+bool looksLikeArtifact(std::string_view bytes);
+
+} // namespace shardfit
+
+#endif // SHARDFIT_RUNTIME_ARTIFACT_H

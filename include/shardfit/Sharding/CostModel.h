@@ -1,0 +1,41 @@
+//===- CostModel.h - Bytes and seconds of each kind of work -----*- C++ -*-===//
+
+#ifndef SHARDFIT_SHARDING_COSTMODEL_H
+#define SHARDFIT_SHARDING_COSTMODEL_H
+
+#include "shardfit/Sharding/Exchange.h"
+#include "shardfit/Sharding/Hardware.h"
+
+namespace shardfit {
+
+enum class Collective : uint8_t {
+  AllGather,
+  ReduceScatter,
+  AllReduce,
+  AllToAll,
+  Permute,
+};
+
+enum class LinkLevel : uint8_t { Node, Network };
+
+/// The bytes that a device receives, rounded down, given the size of its
+/// operand.
+int64_t collectiveBytes(Collective kind, int64_t groupSize,
+                        int64_t operandBytes);
+
+/// The slowest link that the group crosses.
+LinkLevel linkLevel(const Hardware &hardware, const AxisList &group);
+
+double collectiveSeconds(const Hardware &hardware, Collective kind,
+                         const AxisList &group, int64_t operandBytes);
+double exchangeSeconds(const Hardware &hardware, const ExchangeVolume &volume,
+                       int64_t elementBytes);
+double hostCopySeconds(const Hardware &hardware, int64_t bytes);
+/// A generated kernel that reads and writes `bytes` of device memory.
+double kernelSeconds(const Hardware &hardware, int64_t bytes, double flops = 0);
+double matmulSeconds(const Hardware &hardware, double flops, int64_t bytes,
+                     ElementType type, bool allowTf32);
+
+} // namespace shardfit
+
+#endif // SHARDFIT_SHARDING_COSTMODEL_H

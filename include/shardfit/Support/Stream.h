@@ -1,0 +1,25 @@
+//===- Stream.h - The streams of a device -----------------------*- C++ -*-===//
+
+#ifndef SHARDFIT_SUPPORT_STREAM_H
+#define SHARDFIT_SUPPORT_STREAM_H
+
+#include <cstdint>
+
+namespace shardfit {
+
+/// In the order of their creation. Artifacts store these numbers.
+enum class Stream : uint8_t {
+  Compute,
+  /// Collectives whose groups stay inside a node.
+  Node,
+  /// Collectives that cross nodes.
+  Network,
+  Upload,
+  Download,
+};
+
+constexpr int streamCount = 5;
+
+} // namespace shardfit
+
+#endif // SHARDFIT_SUPPORT_STREAM_H

@@ -1,0 +1,1 @@
+add_shardfit_library(ShardfitSharding Layout.cpp LINK ShardfitSupport)

@@ -1,0 +1,1 @@
+add_shardfit_library(ShardfitSupport ElementType.cpp)
