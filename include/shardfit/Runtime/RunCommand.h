@@ -1,0 +1,38 @@
+//===- RunCommand.h - What both run tools do --------------------*- C++ -*-===//
+
+#ifndef SHARDFIT_RUNTIME_RUNCOMMAND_H
+#define SHARDFIT_RUNTIME_RUNCOMMAND_H
+
+#include "shardfit/Runtime/Run.h"
+
+namespace shardfit {
+
+/// An empty path is one that was not given.
+struct RunCommandOptions {
+  std::string inputsPath, outputsPath, jsonPath, expectPath;
+  /// For the inputs, if there is no file of them.
+  uint64_t seed = 0;
+  std::optional<double> tolerance;
+  RunOptions run;
+};
+
+/// Another way to compute the results, to check them against.
+struct Reference {
+  /// Completes "the results match ...".
+  std::string name;
+  std::function<Result<TensorList>(const TensorList &inputs)> compute;
+};
+
+/// Reads or generates the inputs, runs, checks, writes the outputs and the
+/// JSON, and prints a summary. A failed check writes no file. The caller prints
+/// the error and exits with 1.
+Status runCommand(const Artifact &artifact, const RunCommandOptions &options,
+                  const std::optional<Reference> &reference = std::nullopt);
+
+/// For a tool's `main`: a closed pipe or a file size limit becomes a failed
+/// write, and a crash becomes a message and exit code 1.
+void turnSignalsIntoErrors();
+
+} // namespace shardfit
+
+#endif // SHARDFIT_RUNTIME_RUNCOMMAND_H

@@ -1,0 +1,49 @@
+//===- RunFlags.h - The flags of both run tools -----------------*- C++ -*-===//
+
+#ifndef SHARDFIT_RUNTIME_RUNFLAGS_H
+#define SHARDFIT_RUNTIME_RUNFLAGS_H
+
+#include "shardfit/Runtime/RunCommand.h"
+
+#include <CLI/CLI.hpp>
+
+namespace shardfit {
+
+inline void addRunFlags(CLI::App &app, RunCommandOptions &options) {
+  CLI::Option *inputs =
+      app.add_option("--inputs", options.inputsPath,
+                     "The arguments, whole, as .npz, .npy or .safetensors")
+          ->type_name("FILE");
+  app.add_option("--seed", options.seed,
+                 "Without --inputs, generate them from this seed (default 0)")
+      ->type_name("N")
+      ->excludes(inputs);
+  app.add_option("--outputs", options.outputsPath,
+                 "Write the results, whole, as .npz, .npy or .safetensors")
+      ->type_name("FILE");
+  app.add_option("--repeat", options.run.repeat,
+                 "Run N steps from the same inputs and report the median time")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
+  app.add_option("--json", options.jsonPath,
+                 "Write the counted figures as JSON; - is standard output")
+      ->type_name("FILE");
+  app.add_option("--expect", options.expectPath,
+                 "Compare the results with those in this file")
+      ->type_name("FILE");
+  app.add_option_function<double>(
+         "--tolerance", [&options](double value) { options.tolerance = value; },
+         "The relative L2 error allowed in a float result (default: by type)")
+      ->type_name("X")
+      ->check(CLI::Range(0.0, 1e9).description(""));
+  app.add_option("--threads", options.run.threads,
+                 "Worker threads on the CPU target (default: one a core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 4096).description(""));
+  app.add_flag("--share-gpus", options.run.shareGpus,
+               "Place several devices on one GPU; needs NCCL 2.30.3");
+}
+
+} // namespace shardfit
+
+#endif // SHARDFIT_RUNTIME_RUNFLAGS_H

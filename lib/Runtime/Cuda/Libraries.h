@@ -1,0 +1,113 @@
+//===- Libraries.h - The CUDA libraries, loaded at run time -----*- C++ -*-===//
+//
+// The tables list every call that the runtime makes. A name is looked up after
+// macro expansion, so `cuMemAlloc` finds `cuMemAlloc_v2`, whose type it has.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SHARDFIT_LIB_RUNTIME_CUDA_LIBRARIES_H
+#define SHARDFIT_LIB_RUNTIME_CUDA_LIBRARIES_H
+
+#include <cublasLt.h>
+#include <cuda.h>
+#include <nccl.h>
+
+#include <string_view>
+
+#define SHARDFIT_DRIVER_CALLS(CALL)                                            \
+  CALL(cuInit)                                                                 \
+  CALL(cuDriverGetVersion)                                                     \
+  CALL(cuGetErrorString)                                                       \
+  CALL(cuDeviceGetCount)                                                       \
+  CALL(cuDeviceGet)                                                            \
+  CALL(cuDevicePrimaryCtxRetain)                                               \
+  CALL(cuDevicePrimaryCtxRelease)                                              \
+  CALL(cuCtxSetCurrent)                                                        \
+  CALL(cuMemAlloc)                                                             \
+  CALL(cuMemFree)                                                              \
+  CALL(cuMemHostAlloc)                                                         \
+  CALL(cuMemFreeHost)                                                          \
+  CALL(cuMemcpyAsync)                                                          \
+  CALL(cuMemcpy2DAsync)                                                        \
+  CALL(cuMemsetD8Async)                                                        \
+  CALL(cuStreamCreateWithPriority)                                             \
+  CALL(cuStreamDestroy)                                                        \
+  CALL(cuStreamQuery)                                                          \
+  CALL(cuStreamWaitEvent)                                                      \
+  CALL(cuEventCreate)                                                          \
+  CALL(cuEventDestroy)                                                         \
+  CALL(cuEventRecord)                                                          \
+  CALL(cuModuleLoadDataEx)                                                     \
+  CALL(cuModuleUnload)                                                         \
+  CALL(cuModuleGetFunction)                                                    \
+  CALL(cuFuncLoad)                                                             \
+  CALL(cuLaunchKernel)
+
+// Communicators are non-blocking, which a safe abort needs.
+#define SHARDFIT_NCCL_CALLS(CALL)                                              \
+  CALL(ncclGetVersion)                                                         \
+  CALL(ncclGetErrorString)                                                     \
+  CALL(ncclGetLastError)                                                       \
+  CALL(ncclGetUniqueId)                                                        \
+  CALL(ncclCommInitRankConfig)                                                 \
+  CALL(ncclCommSplit)                                                          \
+  CALL(ncclCommGetAsyncError)                                                  \
+  CALL(ncclCommDestroy)                                                        \
+  CALL(ncclCommAbort)                                                          \
+  CALL(ncclAllGather)                                                          \
+  CALL(ncclReduceScatter)                                                      \
+  CALL(ncclAllReduce)                                                          \
+  CALL(ncclGroupStart)                                                         \
+  CALL(ncclGroupEnd)                                                           \
+  CALL(ncclSend)                                                               \
+  CALL(ncclRecv)
+
+#define SHARDFIT_CUBLASLT_CALLS(CALL)                                          \
+  CALL(cublasLtGetStatusString)                                                \
+  CALL(cublasLtCreate)                                                         \
+  CALL(cublasLtDestroy)                                                        \
+  CALL(cublasLtMatmulDescCreate)                                               \
+  CALL(cublasLtMatmulDescDestroy)                                              \
+  CALL(cublasLtMatmulDescSetAttribute)                                         \
+  CALL(cublasLtMatrixLayoutCreate)                                             \
+  CALL(cublasLtMatrixLayoutDestroy)                                            \
+  CALL(cublasLtMatrixLayoutSetAttribute)                                       \
+  CALL(cublasLtMatmulPreferenceCreate)                                         \
+  CALL(cublasLtMatmulPreferenceDestroy)                                        \
+  CALL(cublasLtMatmulPreferenceSetAttribute)                                   \
+  CALL(cublasLtMatmulAlgoGetHeuristic)                                         \
+  CALL(cublasLtMatmul)
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): declares a member.
+#define SHARDFIT_DECLARE_CALL(name) decltype(&::name) name = nullptr;
+
+namespace shardfit::runtime {
+
+// Each `get` loads its library once, and throws a Failure that says what to
+// install. Each `check` throws one that starts with "cannot <action>".
+
+struct Driver {
+  static const Driver &get();
+  void check(CUresult status, std::string_view action) const;
+
+  SHARDFIT_DRIVER_CALLS(SHARDFIT_DECLARE_CALL)
+};
+
+struct Nccl {
+  static const Nccl &get();
+  void check(ncclResult_t status, std::string_view action) const;
+  void requireVersion(int least, std::string_view purpose) const;
+
+  SHARDFIT_NCCL_CALLS(SHARDFIT_DECLARE_CALL)
+};
+
+struct CublasLt {
+  static const CublasLt &get();
+  void check(cublasStatus_t status, std::string_view action) const;
+
+  SHARDFIT_CUBLASLT_CALLS(SHARDFIT_DECLARE_CALL)
+};
+
+} // namespace shardfit::runtime
+
+#endif // SHARDFIT_LIB_RUNTIME_CUDA_LIBRARIES_H
