@@ -1,1 +1,6 @@
-add_shardfit_library(ShardfitSharding Layout.cpp LINK ShardfitSupport)
+add_shardfit_library(ShardfitSharding
+  Exchange.cpp
+  ExchangeGeometry.cpp
+  ExchangeVolume.cpp
+  Layout.cpp
+  LINK ShardfitSupport)

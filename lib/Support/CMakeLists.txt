@@ -1,1 +1,5 @@
-add_shardfit_library(ShardfitSupport ElementType.cpp)
+add_shardfit_library(ShardfitSupport
+  ByteSize.cpp
+  ElementType.cpp
+  Files.cpp
+  Text.cpp)

@@ -5,6 +5,8 @@
 
 #include "shardfit/Sharding/Layout.h"
 
+#include <optional>
+
 namespace shardfit {
 
 /// Along one dimension, the device whose index in `to` is i wants the `length`
@@ -19,7 +21,8 @@ struct ExchangeDim {
 };
 
 /// The source is a padded shard, split by `from`. The target has the `length`s
-/// as its shape. Both are row-major.
+/// as its shape. Both are row-major. Axes may be parts of one another, but all
+/// must be made of the digits of one numbering of the devices.
 struct Exchange {
   std::vector<ExchangeDim> dims;
 
@@ -56,12 +59,15 @@ bool isContiguous(const Shape &box, const Shape &array);
 struct ExchangeVolume {
   int64_t received = 0;
   int64_t sent = 0;
+  /// The length of the longer list of boxes.
   int64_t peers = 0;
   /// Boxes sent or received that are not contiguous are packed end to end in a
-  /// staging buffer; this is its size.
+  /// staging buffer; this size is enough for any device.
   int64_t staged = 0;
-  /// The axes along which data moves. Empty if none does.
+  /// The axes along which data moves, by falling stride. Empty if none does.
   AxisList axes;
+  /// The largest box that a device copies to itself.
+  int64_t kept = 0;
 };
 
 ExchangeVolume measureExchange(const Exchange &exchange);
