@@ -4,6 +4,7 @@
 #define SHARDFIT_RUNTIME_ARTIFACT_H
 
 #include "shardfit/Sharding/Exchange.h"
+#include "shardfit/Support/MemoryKind.h"
 #include "shardfit/Support/Result.h"
 
 #include <string>
@@ -12,7 +13,6 @@
 namespace shardfit {
 
 enum class Target : uint8_t { Cpu, Cuda };
-enum class MemoryKind : uint8_t { Device, PinnedHost, UnpinnedHost };
 
 /// An argument or a result. Each device holds its padded, row-major shard.
 struct TensorInfo {
