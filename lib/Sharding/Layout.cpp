@@ -54,6 +54,18 @@ void Layout::addUnreduced(const AxisList &axes, Reduction kind) {
   reduction = kind;
 }
 
+AxisList shardfit::axesOfEither(const Layout &left, const Layout &right) {
+  AxisList axes;
+  for (const Layout *layout : {&left, &right}) {
+    axes.insert(axes.end(), layout->unreduced.begin(), layout->unreduced.end());
+    for (const AxisList &dim : layout->dims)
+      axes.insert(axes.end(), dim.begin(), dim.end());
+  }
+  std::ranges::sort(axes, std::greater());
+  axes.erase(std::ranges::unique(axes).begin(), axes.end());
+  return axes;
+}
+
 int64_t shardfit::blockSize(int64_t extent, const AxisList &axes) {
   int64_t blocks = sizeOf(axes);
   return extent / blocks + (extent % blocks != 0 ? 1 : 0);

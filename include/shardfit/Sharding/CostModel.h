@@ -26,8 +26,15 @@ int64_t collectiveBytes(Collective kind, int64_t groupSize,
 /// The slowest link that the group crosses.
 LinkLevel linkLevel(const Hardware &hardware, const AxisList &group);
 
+/// The least time in which a device hears from `sources` devices, itself
+/// included, and receives `bytes`, over any link and by any steps.
+double leastTransferSeconds(const Hardware &hardware, int64_t sources,
+                            int64_t bytes);
+
+/// Of the NCCL call alone, without any packing around it.
 double collectiveSeconds(const Hardware &hardware, Collective kind,
                          const AxisList &group, int64_t operandBytes);
+/// With its packing, unpacking and local copy.
 double exchangeSeconds(const Hardware &hardware, const ExchangeVolume &volume,
                        int64_t elementBytes);
 double hostCopySeconds(const Hardware &hardware, int64_t bytes);

@@ -64,6 +64,9 @@ struct Layout {
   auto operator<=>(const Layout &) const = default;
 };
 
+/// The axes that one layout or the other uses, by falling stride.
+AxisList axesOfEither(const Layout &left, const Layout &right);
+
 /// ceil(extent / sizeOf(axes)).
 int64_t blockSize(int64_t extent, const AxisList &axes);
 /// The padded shape that each device holds.

@@ -43,6 +43,11 @@ struct ReshardStep {
   double seconds = 0;
 };
 
+/// What a step that `isReshardStep` accepts costs, packing included.
+ReshardStep priceReshardStep(const Hardware &hardware, ReshardKind kind,
+                             const Shape &shape, int64_t elementBytes,
+                             const Layout &from, const Layout &to);
+
 struct ReshardPlan {
   std::vector<ReshardStep> steps;
   int64_t bytes = 0;
@@ -51,6 +56,10 @@ struct ReshardPlan {
 
 /// Finds and caches shortest paths. Any two axes that it sees are either equal
 /// or independent digits.
+///
+/// The quickest path wins; ties go to fewer bytes, then fewer steps, then fewer
+/// exchanges. On hardware with no latencies, bytes rank before time. No layout
+/// on the way has a larger shard than both ends, or an axis that neither has.
 class ReshardPlanner {
 public:
   explicit ReshardPlanner(const Hardware &hardware);
