@@ -33,6 +33,7 @@ private:
 
   Layout slicedTowardsTarget(bool inOrderOnly) const;
   Layout withoutPartials(Layout layout) const;
+  Layout inTargetOrder(Layout layout) const;
   void addReductions(const Layout &start);
   void addMoves(Layout layout);
   void addGathersInto(const Layout &landing);
@@ -159,6 +160,15 @@ Layout Waypoints::withoutPartials(Layout layout) const {
   return layout;
 }
 
+/// A permute away: each dimension starts with the axes that `to` has there.
+Layout Waypoints::inTargetOrder(Layout layout) const {
+  for (size_t i = 0; i < shape.size(); ++i)
+    std::ranges::stable_sort(layout.dims[i], {}, [&](Axis axis) {
+      return std::ranges::find(to.dims[i], axis);
+    });
+  return layout;
+}
+
 /// Scatters each partial axis to where the target has it. The others are
 /// dropped or go to any one dimension, as all may if blocks do not nest.
 void Waypoints::addReductions(const Layout &start) {
@@ -178,6 +188,7 @@ void Waypoints::addReductions(const Layout &start) {
     add(scattered(start, toReduce, i));
   }
   addMoves(withoutPartials(layout));
+  addMoves(inTargetOrder(withoutPartials(layout)));
 }
 
 /// Takes misplaced axes off the minor ends: to the dimension that wants them
