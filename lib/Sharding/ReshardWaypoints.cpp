@@ -162,10 +162,15 @@ Layout Waypoints::withoutPartials(Layout layout) const {
 
 /// A permute away: each dimension starts with the axes that `to` has there.
 Layout Waypoints::inTargetOrder(Layout layout) const {
-  for (size_t i = 0; i < shape.size(); ++i)
-    std::ranges::stable_sort(layout.dims[i], {}, [&](Axis axis) {
-      return std::ranges::find(to.dims[i], axis);
-    });
+  for (size_t i = 0; i < shape.size(); ++i) {
+    AxisList &dim = layout.dims[i];
+    AxisList ordered =
+        axesWhere(to.dims[i], [&](Axis axis) { return contains(dim, axis); });
+    append(ordered, axesWhere(dim, [&](Axis axis) {
+             return !contains(to.dims[i], axis);
+           }));
+    dim = ordered;
+  }
   return layout;
 }
 
