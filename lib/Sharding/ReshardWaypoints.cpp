@@ -252,6 +252,12 @@ void Waypoints::addLikely() {
   addReductions(from);
   addReductions(slicedTowardsTarget(/*inOrderOnly=*/true));
   addReductions(slicedTowardsTarget(/*inOrderOnly=*/false));
+  // A new axis may fit its own dimension only once others have left it.
+  AxisList unused = axesWhere(axes, [&](Axis axis) {
+    return !from.uses(axis) && !contains(to.unreduced, axis);
+  });
+  for (size_t i = 0; i < shape.size() && toReduce.empty(); ++i)
+    addMoves(scattered(from, unused, i));
   Layout landing = withoutPartials(from);
   landing.dims = to.dims;
   addGathersInto(landing);
