@@ -38,7 +38,7 @@ Result<int64_t> shardfit::parseByteSize(std::string_view text) {
   auto refuse = [&](std::string_view why) {
     return Error{"'" + std::string(text) + "' " + std::string(why)};
   };
-  std::string_view trimmed = trim(text);
+  std::string trimmed(trim(text));
   const char *end = trimmed.data() + trimmed.size();
   // A long double holds every 64-bit integer.
   long double number = 0;
