@@ -1,0 +1,107 @@
+//===- Device.h - What a back end implements --------------------*- C++ -*-===//
+
+#ifndef SHARDFIT_RUNTIME_CORE_DEVICE_H
+#define SHARDFIT_RUNTIME_CORE_DEVICE_H
+
+#include "shardfit/Runtime/Artifact.h"
+#include "shardfit/Runtime/Core/BoxCopy.h"
+#include "shardfit/Support/Stream.h"
+
+#include <memory>
+#include <span>
+
+namespace shardfit::runtime {
+
+constexpr int64_t allocationAlignment = 256;
+
+enum class Memory : uint8_t { Device, Host };
+enum class CollectiveKind : uint8_t {
+  AllGather,
+  ReduceScatter,
+  AllReduce,
+  AllToAll
+};
+
+/// What the members of a group must agree on.
+struct CollectiveShape {
+  CollectiveKind kind = CollectiveKind::AllGather;
+  ElementType elementType = ElementType::U8;
+  Reduction reduction = Reduction::Sum;
+  /// The elements of one piece, or of the whole for an all-reduce.
+  int64_t count = 0;
+
+  bool operator==(const CollectiveShape &) const = default;
+};
+
+struct CollectiveCall {
+  CollectiveShape shape;
+  int64_t group = 0;
+  const std::byte *source = nullptr;
+  std::byte *target = nullptr;
+};
+
+struct MatmulCall {
+  int64_t matmul = 0;
+  const std::byte *lhs = nullptr, *rhs = nullptr;
+  std::byte *result = nullptr, *workspace = nullptr;
+  int64_t workspaceBytes = 0;
+};
+
+struct Message {
+  /// Another device's position in the mesh.
+  int64_t peer = 0;
+  std::byte *data = nullptr;
+  int64_t bytes = 0;
+};
+
+/// One thread makes, uses and destroys a device. A call that takes a stream
+/// enqueues work there. Arguments are checked already, no transfer is empty,
+/// and errors are thrown as a Failure.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// Aligned, never null, and valid while the device is open. Kernels can
+  /// address both memories.
+  virtual std::byte *allocate(Memory memory, int64_t bytes) = 0;
+
+  virtual void launch(Stream stream, int64_t kernel,
+                      std::span<void *const> buffers,
+                      std::span<const int64_t> scalars) = 0;
+  virtual void matmul(Stream stream, const MatmulCall &call) = 0;
+  virtual void collective(Stream stream, const CollectiveCall &call) = 0;
+  /// All the messages progress together. Those of one pair match in order.
+  virtual void sendAndReceive(Stream stream, std::span<const Message> sends,
+                              std::span<const Message> receives) = 0;
+  /// Either end may be in any memory, the process's own too.
+  virtual void copy(Stream stream, const std::byte *source, std::byte *target,
+                    int64_t bytes) = 0;
+  virtual void copyBox(Stream stream, const std::byte *source,
+                       std::byte *target, const BoxCopy &box) = 0;
+  virtual void fillWithZeros(Stream stream, std::byte *target,
+                             int64_t bytes) = 0;
+  virtual void record(Stream stream, int64_t event) = 0;
+  virtual void wait(Stream stream, int64_t event) = 0;
+
+  virtual void synchronize(Stream stream) = 0;
+  /// Waits for every stream. No device starts a step until all have finished
+  /// the one before.
+  virtual void finishStep() = 0;
+};
+
+/// What the devices of one run share. It outlives them.
+class Backend {
+public:
+  virtual ~Backend() = default;
+
+  /// Called for all positions at once, each on its own thread.
+  virtual std::unique_ptr<Device> openDevice(int64_t position) = 0;
+  /// Makes every wait of every device throw, now and later. Thread-safe.
+  virtual void abort() = 0;
+  /// Whether each product should run once before the first step.
+  virtual bool wantsWarmUp() const = 0;
+};
+
+} // namespace shardfit::runtime
+
+#endif // SHARDFIT_RUNTIME_CORE_DEVICE_H

@@ -1,0 +1,18 @@
+//===- CudaBackend.h - Devices as GPUs --------------------------*- C++ -*-===//
+
+#ifndef SHARDFIT_RUNTIME_CUDA_CUDABACKEND_H
+#define SHARDFIT_RUNTIME_CUDA_CUDABACKEND_H
+
+#include "shardfit/Runtime/Core/Execute.h"
+
+namespace shardfit::runtime {
+
+std::unique_ptr<Backend> createCudaBackend(const Program &program,
+                                           const RunOptions &options);
+
+/// Throws if the driver, NCCL or cuBLASLt cannot be used.
+int64_t countUsableGpus();
+
+} // namespace shardfit::runtime
+
+#endif // SHARDFIT_RUNTIME_CUDA_CUDABACKEND_H

@@ -1,0 +1,6 @@
+add_shardfit_library(ShardfitArtifact
+  Artifact.cpp
+  ManifestJson.cpp
+  ValidateManifest.cpp
+  LINK ShardfitSharding)
+target_link_libraries(ShardfitArtifact PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)

@@ -1,0 +1,51 @@
+//===- ManifestJson.cpp - The manifest as JSON ----------------------------===//
+
+#include "shardfit/Runtime/Failure.h"
+#include "shardfit/Runtime/Manifest.h"
+
+#include <nlohmann/json.hpp>
+
+// The JSON library finds the conversions by argument-dependent lookup. Keys are
+// the names of the members, and enumerations are their numbers.
+namespace shardfit {
+// NOLINTBEGIN
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Axis, stride, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, dims, unreduced, reduction)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExchangeDim, extent, from, to, offset, step,
+                                   length)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exchange, dims)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, location, elementType,
+                                   shape, layout, memoryKind, reusesArgument)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelInfo, symbol, bufferCount, scalarCount,
+                                   workItems, itemCost, gridSize, blockSize)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MatmulInfo, batch, m, n, k, transposeLhs,
+                                   transposeRhs, operandType, resultType,
+                                   allowTf32)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PermutationInfo, from, to, pairs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExchangeInfo, exchange, elementBytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, target, cpuFeatures, deviceCount,
+                                   deviceIds, arguments, results,
+                                   deviceArenaBytes, hostArenaBytes, eventCount,
+                                   kernels, matmuls, groups, permutations,
+                                   exchanges)
+// NOLINTEND
+} // namespace shardfit
+
+using namespace shardfit;
+
+std::string shardfit::manifestToJson(const Manifest &manifest) {
+  // File names in locations need not be UTF-8.
+  return nlohmann::json(manifest).dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Result<Manifest> shardfit::manifestFromJson(std::string_view text) {
+  Result<Manifest> manifest = runtime::catchFailure(
+      [&] { return nlohmann::json::parse(text).get<Manifest>(); },
+      "the artifact's manifest is unreadable: ");
+  if (!manifest)
+    return manifest;
+  if (Status valid = validateManifest(*manifest); !valid)
+    return valid.error();
+  return manifest;
+}

@@ -1,0 +1,121 @@
+//===- Shards.cpp - Between whole tensors and their shards ----------------===//
+
+#include "Shards.h"
+
+#include "shardfit/Runtime/Core/Reduce.h"
+#include "shardfit/Runtime/Failure.h"
+
+#include <algorithm>
+
+using namespace shardfit;
+using namespace shardfit::runtime;
+
+namespace {
+/// The part of a tensor that one device holds.
+struct Block {
+  Block(const TensorInfo &info, int64_t position)
+      : inWhole{info.shape, {}}, inShard{localShape(info.shape, info.layout),
+                                         Shape(info.shape.size(), 0)},
+        width(byteWidth(info.elementType)),
+        shardBytes(elementCount(inShard.array) * width) {
+    for (size_t dim = 0; dim < info.shape.size(); ++dim) {
+      int64_t start =
+          indexIn(info.layout.dims[dim], position) * inShard.array[dim];
+      inWhole.corner.push_back(start);
+      shape.push_back(
+          std::clamp<int64_t>(info.shape[dim] - start, 0, inShard.array[dim]));
+    }
+  }
+
+  bool isEmpty() const { return elementCount(shape) == 0; }
+  /// Whether the shard is one run of the whole tensor.
+  bool isDirect(const BoxCopy &copy) const {
+    return copy.runBytes == shardBytes;
+  }
+
+  BoxCopy::Place inWhole, inShard;
+  /// Without padding.
+  Shape shape;
+  int64_t width, shardBytes;
+};
+} // namespace
+
+static void requireSummable(const TensorInfo &info) {
+  require(info.layout.unreduced.empty() ||
+              (info.layout.reduction == Reduction::Sum &&
+               canReduce(info.elementType, Reduction::Sum)),
+          "an argument or result cannot be an unreduced ",
+          toString(info.layout.reduction), " of ", toString(info.elementType));
+}
+
+static void copyAndWait(Device &device, const std::byte *source,
+                        std::byte *target, int64_t bytes) {
+  device.copy(Stream::Compute, source, target, bytes);
+  device.synchronize(Stream::Compute);
+}
+
+void runtime::scatterShard(const TensorInfo &info, const HostTensor &whole,
+                           Device &device, int64_t position, std::byte *shard) {
+  requireSummable(info);
+  Block block(info, position);
+  if (block.shardBytes == 0)
+    return;
+  if (block.isEmpty() || indexIn(info.layout.unreduced, position) != 0) {
+    device.fillWithZeros(Stream::Compute, shard, block.shardBytes);
+    device.synchronize(Stream::Compute);
+    return;
+  }
+  BoxCopy copy =
+      BoxCopy::plan(block.shape, block.width, block.inWhole, block.inShard);
+  if (block.isDirect(copy)) {
+    copyAndWait(device, whole.data.data() + copy.sourceOffset, shard,
+                block.shardBytes);
+    return;
+  }
+  std::vector<std::byte> packed(block.shardBytes);
+  copy.apply(whole.data.data(), packed.data(), 0, copy.runCount());
+  copyAndWait(device, packed.data(), shard, block.shardBytes);
+}
+
+ResultAssembler::ResultAssembler(const TensorInfo &info) : info(info) {
+  requireSummable(info);
+  for (int64_t i = 0; i < sizeOf(info.layout.unreduced); ++i)
+    terms.push_back(HostTensor::zeros(info.elementType, info.shape));
+}
+
+static bool isFirstHolder(const Layout &layout, int64_t position) {
+  position = peerIn(layout.unreduced, position, 0);
+  for (const AxisList &axes : layout.dims)
+    position = peerIn(axes, position, 0);
+  return position == 0;
+}
+
+void ResultAssembler::gatherShard(Device &device, int64_t position,
+                                  const std::byte *shard) {
+  Block block(info, position);
+  if (block.isEmpty() || !isFirstHolder(info.layout, position))
+    return;
+  std::byte *whole =
+      terms[indexIn(info.layout.unreduced, position)].data.data();
+  BoxCopy copy =
+      BoxCopy::plan(block.shape, block.width, block.inShard, block.inWhole);
+  if (block.isDirect(copy)) {
+    copyAndWait(device, shard, whole + copy.targetOffset, block.shardBytes);
+    return;
+  }
+  std::vector<std::byte> packed(block.shardBytes);
+  copyAndWait(device, shard, packed.data(), block.shardBytes);
+  copy.apply(packed.data(), whole, 0, copy.runCount());
+}
+
+HostTensor ResultAssembler::finish() && {
+  if (terms.size() > 1) {
+    std::vector<const std::byte *> sources;
+    sources.reserve(terms.size());
+    for (const HostTensor &term : terms)
+      sources.push_back(term.data.data());
+    reduceElements(info.elementType, Reduction::Sum, sources, 0,
+                   elementCount(info.shape), terms.front().data.data());
+  }
+  return std::move(terms.front());
+}

@@ -1,0 +1,77 @@
+//===- StepRunner.h - The calls of the host program -------------*- C++ -*-===//
+
+#ifndef SHARDFIT_LIB_RUNTIME_CORE_STEPRUNNER_H
+#define SHARDFIT_LIB_RUNTIME_CORE_STEPRUNNER_H
+
+#include "Routes.h"
+#include "Slots.h"
+
+#include <set>
+
+namespace shardfit::runtime {
+
+struct Traffic {
+  int64_t collectiveBytes = 0, hostCopyBytes = 0;
+};
+
+/// Implements the ABI for one device: checks each descriptor, counts its bytes
+/// and hands it to the back end.
+class StepRunner : private ShardfitContext {
+public:
+  StepRunner(const Program &program, Device &device, const Slots &slots,
+             int64_t position);
+
+  /// Runs one step to its end.
+  Traffic step();
+  /// Runs the products that a step reaches, on whatever memory holds, and
+  /// nothing else. Loading a library's kernel during a real step could wait for
+  /// a collective that waits for this thread.
+  void warmUp();
+
+private:
+  static ShardfitCalls stepCalls();
+  static ShardfitCalls warmUpCalls();
+  template <auto Method, typename... Arguments>
+  static void forward(ShardfitContext *context, Arguments... arguments);
+  void callStep(const ShardfitCalls &table);
+
+  void launch(const ShardfitLaunch *call, const int64_t *scalars);
+  void matmul(const ShardfitMatmul *call);
+  void warmUpMatmul(const ShardfitMatmul *call);
+  template <CollectiveKind Kind>
+  void collective(const ShardfitCollective *call);
+  void permute(const ShardfitPermute *call);
+  void exchange(const ShardfitExchange *call);
+  template <Memory From, Memory To>
+  void transfer(const ShardfitCopy *call, int64_t sourceOffset,
+                int64_t targetOffset);
+  void copy(const ShardfitCopy *call, int64_t sourceOffset,
+            int64_t targetOffset);
+  void record(int64_t stream, int64_t event);
+  void wait(int64_t stream, int64_t event);
+  void readBack(const ShardfitReadBack *call, int64_t *value);
+
+  void enqueueCopy(const ShardfitCopy &call, int64_t sourceOffset,
+                   int64_t targetOffset);
+  int64_t checkEvent(int64_t event) const;
+
+  const Program &program;
+  Device &device;
+  const Slots &slots;
+  int64_t position;
+  std::vector<PermutationRoute> permutations;
+  std::vector<ExchangeRoute> exchanges;
+  std::byte *readBackCell;
+
+  Traffic traffic;
+  Status outcome = ok();
+  /// The bytes of the descriptors.
+  std::set<std::string> warmedUp;
+  // Kept between calls for their capacity.
+  std::vector<void *> buffers;
+  std::vector<Message> sends, receives;
+};
+
+} // namespace shardfit::runtime
+
+#endif // SHARDFIT_LIB_RUNTIME_CORE_STEPRUNNER_H

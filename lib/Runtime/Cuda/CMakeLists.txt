@@ -1,0 +1,1 @@
+add_shardfit_library(ShardfitRuntimeCuda Unavailable.cpp LINK ShardfitRuntimeCore)

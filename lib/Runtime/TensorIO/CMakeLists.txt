@@ -1,0 +1,9 @@
+add_shardfit_library(ShardfitTensorIO
+  Compare.cpp
+  HostTensor.cpp
+  Npy.cpp
+  Safetensors.cpp
+  TensorIO.cpp
+  Zip.cpp
+  LINK ShardfitSharding)
+target_link_libraries(ShardfitTensorIO PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
