@@ -74,3 +74,5 @@ add_stand_in_library(StandInCublasLt libcublasLt.so.13
 foreach(library StandInDriver StandInNccl StandInCublasLt)
   target_link_libraries(${library} PRIVATE StandInMachine)
 endforeach()
+
+add_subdirectory(Tests)

@@ -21,21 +21,23 @@ uint64_t lastGroupNumber = 0;
 
 /// For two devices, the communicators of the collectives that the first has
 /// launched and the second has not.
-std::map<std::pair<int, int>, std::deque<std::weak_ptr<Clique>>> unanswered;
+std::map<std::pair<int, int>, std::deque<std::shared_ptr<Communicator>>>
+    unanswered;
 
-void checkLaunchOrder(const Communicator &communicator) {
-  int self = communicator.context->device;
-  for (int peer : communicator.clique->devices) {
+void checkLaunchOrder(const std::shared_ptr<Communicator> &communicator) {
+  int self = communicator->context->device;
+  for (int peer : communicator->clique->devices) {
     if (peer == self)
       continue;
     auto &expected = unanswered[{peer, self}];
-    std::erase_if(expected,
-                  [](const auto &clique) { return clique.expired(); });
+    std::erase_if(expected, [](const auto &theirs) {
+      return *theirs->aborted || theirs->context->retains == 0;
+    });
     if (expected.empty()) {
-      unanswered[{self, peer}].push_back(communicator.clique);
+      unanswered[{self, peer}].push_back(communicator);
       continue;
     }
-    if (expected.front().lock() != communicator.clique)
+    if (expected.front()->clique != communicator->clique)
       failUsage(
           "devices ", peer, " and ", self,
           " launch collectives on their communicators in different orders");
@@ -81,7 +83,7 @@ std::pair<std::shared_ptr<Meeting>, size_t> takeSeat(Machine &machine,
   Channel channel{-1, -1};
   size_t seat = communicator.rank;
   if (transfer.isCollective()) {
-    checkLaunchOrder(communicator);
+    checkLaunchOrder(call.communicator);
   } else {
     channel = receives ? Channel{transfer.peer, communicator.rank}
                        : Channel{communicator.rank, transfer.peer};
