@@ -1,0 +1,22 @@
+add_shardfit_library(ShardfitSolvers
+  Borrowing.cpp
+  Events.cpp
+  GreedyOrder.cpp
+  HomeClaims.cpp
+  Occupancy.cpp
+  Offsets.cpp
+  OpGraph.cpp
+  Order.cpp
+  Overlap.cpp
+  Precedence.cpp
+  RangeMax.cpp
+  Schedule.cpp
+  Simulator.cpp
+  Storage.cpp
+  StorageLoads.cpp
+  Timeline.cpp
+  ValueUses.cpp
+  Verifier.cpp
+  VerifyMemory.cpp
+  VerifyOrdering.cpp
+)

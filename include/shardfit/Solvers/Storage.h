@@ -5,6 +5,8 @@
 
 #include "shardfit/Solvers/TaskGraph.h"
 
+#include <span>
+
 namespace shardfit {
 
 struct StoragePlan {
@@ -25,6 +27,12 @@ struct StoragePlan {
 /// Runs the tasks in the order of `graph.tasks`, updating in place and writing
 /// outputs straight into their homes wherever that is safe.
 StoragePlan assignStorage(const TaskGraph &graph);
+
+/// The same for another valid order, such as the one from `chooseOrder`.
+StoragePlan assignStorage(const TaskGraph &graph, std::span<const int> order);
+
+/// The most device bytes that temporaries and scratch hold at any step.
+int64_t computePeakBytes(const TaskGraph &graph, const StoragePlan &plan);
 
 } // namespace shardfit
 
