@@ -80,7 +80,7 @@ def _clang_tidy(everything: bool, seconds: float | None) -> None:
     if skipped := results.count(None):
         print(f"clang-tidy: the time limit left {skipped} files unchecked")
     if False in results:
-        raise DevError(f"clang-tidy has findings in {results.count(False)} files")
+        raise DevError(f"findings in {results.count(False)} of {len(results)} files")
 
 
 def _install() -> None:
