@@ -1,13 +1,11 @@
 """Makes a folder that tests the CUDA back end on a GPU machine with no network, MLIR or compiler."""
 
-import re
 import shutil
-import tarfile
 import tempfile
 from pathlib import Path
 
 from scripts import toolchain
-from scripts.toolchain import BIN, BUILD, PYTHON, ROOT, DevError, output_of, run
+from scripts.toolchain import BIN, BUILD, PYTHON, ROOT, DevError, run
 
 BUNDLE = BUILD / "gpu-bundle"
 MOST_BYTES = 50 * 2**20
@@ -15,16 +13,6 @@ SEED = "1"
 PRECISION = ("--matmul-precision", "highest")
 #: The sizes of the data and model axes.
 MESHES = ((1, 1), (2, 1), (2, 2), (2, 4))
-#: Every Linux has these, and an older copy could break the machine's own CUDA libraries.
-SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so")
-
-
-def _pack_libraries(program: Path, archive: Path) -> None:
-    """Compressed, because the CPU back end's math libraries alone would fill the bundle."""
-    with tarfile.open(archive, "w:gz", compresslevel=6, dereference=True) as tar:
-        for name, path in re.findall(r"^\s*(\S+) => (/.+) \(0x", output_of("ldd", program), re.MULTILINE):
-            if not SYSTEM_LIBRARY.match(name):
-                tar.add(path, name)
 
 
 def _write_expected(model: Path, results: Path) -> None:
@@ -51,8 +39,8 @@ def _add_llama_cases(folder: Path, scratch: Path) -> None:
 
 
 def _fill(folder: Path, scratch: Path) -> None:
+    # It loads its math libraries only when it needs them, so none has to travel with it.
     run("llvm-strip-22", BIN / "shardfit-run", "-o", folder / "shardfit-run")
-    _pack_libraries(BIN / "shardfit-run", folder / "libraries.tar.gz")
     shutil.copy(ROOT / "scripts" / "gpu_bundle_run.sh", folder / "run.sh")
 
     collectives = ROOT / "examples" / "one_rank_collectives.mlir"

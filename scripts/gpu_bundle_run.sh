@@ -37,12 +37,9 @@ if ((gpus == 0)); then
 fi
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2>/dev/null
 
-libraries=$(mktemp -d) || exit 1
-trap 'rm -rf "$libraries"' EXIT
-tar -xzf "$bundle/libraries.tar.gz" -C "$libraries" || exit 1
-search=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
+search=${LD_LIBRARY_PATH:-}
 while read -r folder; do
-  [[ -d $folder ]] && search+=:$folder
+  [[ -d $folder ]] && search+=${search:+:}$folder
 done < <(library_folders)
 
 # run_case SECONDS ARTIFACT SEED EXPECTED [FLAG...]
