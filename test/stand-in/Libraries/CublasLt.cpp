@@ -277,6 +277,12 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(
       setAttribute(preference->workspaceBytes, value, bytes);
       return;
     }
+    if (attribute == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK) {
+      // Any mask allows a product that is not split along k.
+      uint32_t mask = 0;
+      setAttribute(mask, value, bytes);
+      return;
+    }
     size_t matrix = attribute - CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES;
     if (matrix >= preference->alignments.size())
       failAttribute(attribute);

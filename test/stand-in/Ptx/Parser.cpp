@@ -151,9 +151,9 @@ private:
     if (digits.ends_with('U'))
       digits.remove_suffix(1);
     uint64_t value = 0;
-    const char *end = digits.data() + digits.size();
-    auto [stop, error] = std::from_chars(digits.data(), end, value, base);
-    if (error != std::errc() || stop != end)
+    auto [stop, error] = std::from_chars(
+        digits.data(), digits.data() + digits.size(), value, base);
+    if (error != std::errc() || stop != digits.data() + digits.size())
       reject("bad number", token);
     next();
     return negative ? -value : value;

@@ -4,6 +4,7 @@
 #define SHARDFIT_STANDIN_TESTS_FIXTURE_H
 
 #include <cuda.h>
+
 #include <gtest/gtest.h>
 
 #include <functional>
