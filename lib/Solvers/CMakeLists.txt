@@ -3,11 +3,12 @@ add_shardfit_library(ShardfitSolvers
   Events.cpp
   GreedyOrder.cpp
   HomeClaims.cpp
-  Occupancy.cpp
   Offsets.cpp
   OpGraph.cpp
   Order.cpp
   Overlap.cpp
+  PlaceBottomUp.cpp
+  PlaceFromPeak.cpp
   Precedence.cpp
   RangeMax.cpp
   Schedule.cpp

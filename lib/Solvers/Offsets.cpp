@@ -2,25 +2,34 @@
 
 #include "shardfit/Solvers/Offsets.h"
 
-#include "Occupancy.h"
+#include "Placement.h"
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numeric>
+#include <random>
 #include <utility>
 
 using namespace shardfit;
 
 /// The search stops when gaps are under this fraction of the live peak.
 static constexpr int64_t acceptedGapDivisor = 200;
-/// Placements to spend on repairs, so small problems get many rounds.
-static constexpr size_t repairPlacements = 100000;
-static constexpr size_t maxRepairRounds = 48;
+/// Small problems get many rounds of repair, and large ones few.
+static constexpr size_t repairPlacements = 150000, repairsPerAllocation = 8;
 
-static int64_t alignUp(int64_t bytes, int64_t alignment) {
-  return (bytes + alignment - 1) & -alignment;
-}
+/// By area, mostly by size, and mostly by length. Square roots are exact to the
+/// last bit, so every machine finds the same layout.
+using Weigh = double (*)(double bytes, double length);
+static constexpr std::array<Weigh, 3> weighings = {
+    [](double bytes, double length) { return bytes * length; },
+    [](double bytes, double length) {
+      return bytes * std::sqrt(std::sqrt(length));
+    },
+    [](double bytes, double length) {
+      return length * std::sqrt(std::sqrt(bytes));
+    }};
 
 std::vector<int64_t>
 shardfit::computeLoads(std::span<const Allocation> allocations,
@@ -38,131 +47,116 @@ shardfit::computeLoads(std::span<const Allocation> allocations,
 }
 
 namespace {
-enum class Fit : uint8_t { Tightest, Lowest };
+struct Attempt {
+  std::vector<int64_t> offsets;
+  int64_t height = 0;
+  /// Heavier allocations were placed first.
+  std::vector<double> weights;
+};
 
 class Packer {
 public:
   explicit Packer(std::span<const Allocation> allocations);
-  ArenaLayout pack();
+  ArenaLayout pack() &&;
 
 private:
   bool isGoodEnough() const {
-    return best.bytes - peak <= peak / acceptedGapDivisor;
+    return best.bytes - peakBytes <= peakBytes / acceptedGapDivisor;
   }
-  ArenaLayout place(const std::vector<int> &order, Fit fit) const;
-  void repair(std::vector<int> order, Fit fit);
+  Attempt measure(std::vector<int64_t> offsets);
+  Attempt placeByWeight(std::vector<double> weights);
+  void repair(Attempt current);
 
   std::span<const Allocation> allocations;
-  /// Sizes rounded up to the alignment, so that neighbours touch and merge.
+  /// Those that take space, rounded up so that neighbours touch and merge.
   std::vector<Allocation> padded;
-  std::vector<int> placeable;
-  int momentCount = 0;
-  int64_t peak = 0;
+  std::vector<int> originals;
+  int64_t peakBytes = 0;
   ArenaLayout best;
 };
 } // namespace
 
 Packer::Packer(std::span<const Allocation> allocations)
-    : allocations(allocations), padded(allocations.begin(), allocations.end()) {
-  for (int index = 0; index < std::ssize(padded); ++index) {
-    Allocation &allocation = padded[index];
-    if (!allocation.takesSpace())
+    : allocations(allocations), best{std::vector<int64_t>(allocations.size())} {
+  for (int index = 0; index < std::ssize(allocations); ++index) {
+    if (!allocations[index].takesSpace())
       continue;
+    Allocation &allocation = padded.emplace_back(allocations[index]);
     allocation.bytes = alignUp(allocation.bytes, allocation.alignment);
-    momentCount = std::max(momentCount, allocation.last + 1);
-    placeable.push_back(index);
+    originals.push_back(index);
   }
-  for (int64_t load : computeLoads(padded, momentCount))
-    peak = std::max(peak, load);
 }
 
-static int64_t findGap(const std::vector<AddressRange> &inUse,
-                       const Allocation &allocation, Fit fit) {
-  int64_t top = 0, bestOffset = -1;
-  int64_t bestGap = std::numeric_limits<int64_t>::max();
-  for (AddressRange range : inUse) {
-    int64_t offset = alignUp(top, allocation.alignment);
-    int64_t gap = range.begin - offset;
-    if (gap >= allocation.bytes && gap < bestGap) {
-      if (fit == Fit::Lowest)
-        return offset;
-      bestGap = gap;
-      bestOffset = offset;
-    }
-    top = std::max(top, range.end);
+/// Also keeps the offsets if they are the best so far.
+Attempt Packer::measure(std::vector<int64_t> offsets) {
+  int64_t height = 0;
+  for (size_t index = 0; index < offsets.size(); ++index)
+    height =
+        std::max(height, offsets[index] + allocations[originals[index]].bytes);
+  if (height < best.bytes) {
+    best.bytes = height;
+    for (size_t index = 0; index < offsets.size(); ++index)
+      best.offsets[originals[index]] = offsets[index];
   }
-  return bestOffset >= 0 ? bestOffset : alignUp(top, allocation.alignment);
+  return {std::move(offsets), height};
 }
 
-ArenaLayout Packer::place(const std::vector<int> &order, Fit fit) const {
-  ArenaLayout layout{std::vector<int64_t>(padded.size())};
-  Occupancy occupancy(momentCount);
-  for (int index : order) {
-    const Allocation &allocation = padded[index];
-    int64_t offset =
-        findGap(occupancy.findInUse(allocation.first, allocation.last),
-                allocation, fit);
-    occupancy.occupy(allocation.first, allocation.last,
-                     {offset, offset + allocation.bytes});
-    layout.offsets[index] = offset;
-    layout.bytes = std::max(layout.bytes, offset + allocations[index].bytes);
-  }
-  return layout;
+Attempt Packer::placeByWeight(std::vector<double> weights) {
+  std::vector<int> order(padded.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(
+      order, {}, [&](int index) { return std::pair(-weights[index], index); });
+  Attempt attempt = measure(placeBottomUp(padded, order));
+  attempt.weights = std::move(weights);
+  return attempt;
 }
 
-/// Places again and again, each time starting with what stuck out above the
-/// live peak the time before.
-void Packer::repair(std::vector<int> order, Fit fit) {
-  size_t rounds =
-      std::min(maxRepairRounds, repairPlacements / placeable.size());
-  ArenaLayout layout = best;
+/// Favours what sticks out above the live peak, shakes the rest a little, and
+/// goes on from there unless the arena has grown.
+void Packer::repair(Attempt current) {
+  std::mt19937 random(padded.size());
+  auto roll = [&] { return static_cast<double>(random() % 1024) / 1024; };
+  size_t rounds = std::min(repairPlacements / padded.size(),
+                           repairsPerAllocation * padded.size());
   for (size_t round = 0; round < rounds && !isGoodEnough(); ++round) {
-    std::vector<int> above, below;
-    for (int index : order)
-      (layout.offsets[index] + allocations[index].bytes > peak ? above : below)
-          .push_back(index);
-    order = std::move(above);
-    order.insert(order.end(), below.begin(), below.end());
-    layout = place(order, fit);
-    if (layout.bytes < best.bytes)
-      best = layout;
+    std::vector<double> weights = current.weights;
+    for (size_t index = 0; index < padded.size(); ++index) {
+      if (current.offsets[index] + padded[index].bytes > peakBytes)
+        weights[index] *= 1 + 3 * roll();
+      else if (random() % 8 == 0)
+        weights[index] *= 0.5 + roll();
+    }
+    Attempt attempt = placeByWeight(std::move(weights));
+    if (attempt.height <= current.height)
+      current = std::move(attempt);
   }
 }
 
-ArenaLayout Packer::pack() {
-  using Key = std::pair<double, double>;
-  using Priority = Key (*)(double bytes, double length);
-  constexpr std::array<Priority, 3> priorities = {
-      [](double bytes, double length) { return Key(bytes, length); },
-      [](double bytes, double length) { return Key(length, bytes); },
-      [](double bytes, double length) { return Key(bytes * length, bytes); }};
-
+ArenaLayout Packer::pack() && {
+  if (padded.empty())
+    return std::move(best);
+  std::vector<int64_t> loads = computeLoads(
+      padded, std::ranges::max(padded, {}, &Allocation::last).last + 1);
+  auto peak = std::ranges::max_element(loads);
+  peakBytes = *peak;
   best.bytes = std::numeric_limits<int64_t>::max();
-  std::vector<int> bestOrder;
-  Fit bestFit = Fit::Tightest;
-  for (Fit fit : {Fit::Tightest, Fit::Lowest}) {
-    for (Priority priority : priorities) {
-      std::vector<Key> keys;
-      keys.reserve(padded.size());
-      for (const Allocation &allocation : padded)
-        keys.push_back(priority(static_cast<double>(allocation.bytes),
-                                allocation.last - allocation.first + 1));
-      std::vector<int> order = placeable;
-      std::ranges::sort(order, std::greater<>(), [&](int index) {
-        return std::pair(keys[index], -index);
-      });
-      ArenaLayout layout = place(order, fit);
-      if (layout.bytes >= best.bytes)
-        continue;
-      best = std::move(layout);
-      if (isGoodEnough())
-        return best;
-      bestOrder = std::move(order);
-      bestFit = fit;
-    }
+  measure(placeFromPeak(padded, static_cast<int>(peak - loads.begin())));
+
+  Attempt lowest{.height = std::numeric_limits<int64_t>::max()};
+  for (Weigh weigh : weighings) {
+    if (isGoodEnough())
+      break;
+    std::vector<double> weights;
+    weights.reserve(padded.size());
+    for (const Allocation &allocation : padded)
+      weights.push_back(weigh(static_cast<double>(allocation.bytes),
+                              allocation.last - allocation.first + 1));
+    Attempt attempt = placeByWeight(std::move(weights));
+    if (attempt.height < lowest.height)
+      lowest = std::move(attempt);
   }
-  repair(std::move(bestOrder), bestFit);
-  return best;
+  repair(std::move(lowest));
+  return std::move(best);
 }
 
 ArenaLayout shardfit::assignOffsets(std::span<const Allocation> allocations) {

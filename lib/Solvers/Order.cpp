@@ -10,6 +10,9 @@
 
 using namespace shardfit;
 
+/// Tasks to measure while polishing, so only small graphs get many moves.
+static constexpr int64_t polishWork = 100000;
+
 namespace {
 /// Lower is better, field by field.
 struct Score {
@@ -21,59 +24,126 @@ struct Score {
   auto operator<=>(const Score &) const = default;
 };
 
-class BestOrder {
-public:
-  explicit BestOrder(const TaskGraph &graph)
-      : graph(graph), tasks(graph.tasks.size()) {
-    std::iota(tasks.begin(), tasks.end(), 0);
-    score = measure(tasks);
-  }
-
-  /// Returns whether `order` is the best so far.
-  bool consider(const std::vector<int> &order) {
-    if (order == tasks)
-      return false;
-    Score candidate = measure(order);
-    if (candidate >= score)
-      return false;
-    score = candidate;
-    tasks = order;
-    return true;
-  }
-
-  const std::vector<int> &get() const { return tasks; }
-
-private:
-  Score measure(const std::vector<int> &order) const {
-    StoragePlan plan = assignStorage(graph, order);
-    Score result{.copyCount = std::ssize(plan.steps) - std::ssize(order)};
-    for (int64_t load : computeLoads(graph, plan, Memory::Device)) {
-      result.peakBytes = std::max(result.peakBytes, load);
-      result.totalLoad += static_cast<double>(load);
-    }
-    return result;
-  }
-
-  const TaskGraph &graph;
+struct MeasuredOrder {
   std::vector<int> tasks;
   Score score;
+  /// The position of the task at or just after the first peak.
+  int peakPosition = 0;
 };
 } // namespace
 
+static MeasuredOrder measure(const TaskGraph &graph, std::vector<int> tasks) {
+  StoragePlan plan = assignStorage(graph, tasks);
+  std::vector<int64_t> loads = computeLoads(graph, plan, Memory::Device);
+  int taskCount = static_cast<int>(tasks.size()), position = 0;
+  MeasuredOrder order{std::move(tasks),
+                      {.copyCount = std::ssize(plan.steps) - taskCount}};
+  for (size_t step = 0; step < loads.size(); ++step) {
+    if (loads[step] > order.score.peakBytes) {
+      order.score.peakBytes = loads[step];
+      order.peakPosition = std::min(position, taskCount - 1);
+    }
+    order.score.totalLoad += static_cast<double>(loads[step]);
+    position += plan.steps[step].task == TaskGraph::none ? 0 : 1;
+  }
+  return order;
+}
+
+static bool keepIfBetter(const TaskGraph &graph, std::vector<int> tasks,
+                         MeasuredOrder &best) {
+  if (tasks == best.tasks)
+    return false;
+  MeasuredOrder candidate = measure(graph, std::move(tasks));
+  if (candidate.score >= best.score)
+    return false;
+  best = std::move(candidate);
+  return true;
+}
+
+/// For each task, those that it depends on or that depend on it.
+static std::vector<std::vector<int>>
+findNeighbours(const TaskGraph &graph, const Precedence &precedence) {
+  std::vector<std::vector<int>> neighbours(graph.tasks.size());
+  for (int task = 0; task < std::ssize(graph.tasks); ++task) {
+    std::vector<int> others = graph.tasks[task].after;
+    for (int value : graph.tasks[task].writes)
+      others.insert(others.end(), precedence.readers[value].begin(),
+                    precedence.readers[value].end());
+    for (int other : others) {
+      neighbours[task].push_back(other);
+      neighbours[other].push_back(task);
+    }
+  }
+  return neighbours;
+}
+
+/// Moves the task at `from` just past position `to`, in either direction, with
+/// the tasks on the way that are tied to it.
+static std::vector<int>
+moveTask(std::vector<int> tasks, int from, int to,
+         const std::vector<std::vector<int>> &neighbours) {
+  int direction = from < to ? 1 : -1, next = from;
+  std::vector<bool> isTied(tasks.size());
+  isTied[tasks[from]] = true;
+  std::vector<int> moved;
+  for (int position = from; position != to + direction; position += direction) {
+    int task = tasks[position];
+    if (!isTied[task]) {
+      tasks[next] = task;
+      next += direction;
+      continue;
+    }
+    moved.push_back(task);
+    for (int other : neighbours[task])
+      isTied[other] = true;
+  }
+  for (int task : moved) {
+    tasks[next] = task;
+    next += direction;
+  }
+  return tasks;
+}
+
+/// Swaps the task at the peak with ever more distant ones while that helps.
+static void polish(const TaskGraph &graph, const Precedence &precedence,
+                   MeasuredOrder &best) {
+  std::vector<std::vector<int>> neighbours = findNeighbours(graph, precedence);
+  int taskCount = static_cast<int>(graph.tasks.size());
+  int64_t work = polishWork;
+  auto tryMove = [&](int from, int to) {
+    if (std::min(from, to) < 0 || std::max(from, to) >= taskCount)
+      return false;
+    work -= taskCount;
+    return work > 0 &&
+           keepIfBetter(graph, moveTask(best.tasks, from, to, neighbours),
+                        best);
+  };
+  for (int distance = 1; distance < taskCount && work > 0; ++distance) {
+    int peak = best.peakPosition;
+    if (tryMove(peak - distance, peak) || tryMove(peak + distance, peak) ||
+        tryMove(peak, peak - distance) || tryMove(peak, peak + distance))
+      distance = 0;
+  }
+}
+
 std::vector<int> shardfit::chooseOrder(const TaskGraph &graph) {
-  BestOrder best(graph);
+  std::vector<int> authors(graph.tasks.size());
+  std::iota(authors.begin(), authors.end(), 0);
+  MeasuredOrder best = measure(graph, std::move(authors));
   Precedence precedence = findPrecedence(graph);
-  best.consider(precedence.order);
+  keepIfBetter(graph, precedence.order, best);
 
   GreedyOptions options{.maxPostponed = 8};
   GreedyOrder eager = orderGreedily(graph, precedence, options);
-  best.consider(eager.tasks);
-  // An update that frees memory first needs more, so it is better left until
-  // the peak has passed.
+  keepIfBetter(graph, eager.tasks, best);
+  // An update that frees memory first needs more, so it may be better left
+  // until the peak has passed.
   for (int64_t ceiling : {eager.estimatedPeak - 1, int64_t{0}}) {
     options.ceiling = ceiling;
-    best.consider(orderGreedily(graph, precedence, options).tasks);
+    keepIfBetter(graph, orderGreedily(graph, precedence, options).tasks, best);
   }
-  best.consider(orderGreedily(graph, precedence, {.maxPostponed = 2}).tasks);
-  return best.get();
+  keepIfBetter(
+      graph, orderGreedily(graph, precedence, {.maxPostponed = 2}).tasks, best);
+  polish(graph, precedence, best);
+  return std::move(best.tasks);
 }
