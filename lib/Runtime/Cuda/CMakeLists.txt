@@ -1,1 +1,12 @@
-add_shardfit_library(ShardfitRuntimeCuda Unavailable.cpp LINK ShardfitRuntimeCore)
+if(SHARDFIT_HAVE_CUDA)
+  add_shardfit_library(ShardfitRuntimeCuda
+    Communicators.cpp
+    CudaBackend.cpp
+    CudaDevice.cpp
+    Libraries.cpp
+    Matmuls.cpp
+    LINK ShardfitRuntimeCore)
+  target_include_directories(ShardfitRuntimeCuda SYSTEM PRIVATE ${SHARDFIT_CUDA_INCLUDE_DIRS})
+else()
+  add_shardfit_library(ShardfitRuntimeCuda Unavailable.cpp LINK ShardfitRuntimeCore)
+endif()
