@@ -69,8 +69,8 @@ static uint32_t checksumOf(std::string_view bytes) {
       crc32_z(0, reinterpret_cast<const Bytef *>(bytes.data()), bytes.size()));
 }
 
-/// The number of members, and the offset of the directory.
-static std::pair<uint64_t, uint64_t> findDirectory(std::string_view archive) {
+/// The number of members, and their entries.
+static std::pair<uint64_t, Cursor> findDirectory(std::string_view archive) {
   constexpr size_t endBytes = 22;
   checkArchive(archive.size() >= endBytes);
   size_t end = archive.rfind(endSignature, archive.size() - endBytes);
@@ -82,13 +82,14 @@ static std::pair<uint64_t, uint64_t> findDirectory(std::string_view archive) {
     record.expect(end64Signature);
     record.take(28);
     auto count = record.read<uint64_t>();
-    record.take(8);
-    return {count, record.read<uint64_t>()};
+    auto bytes = record.read<uint64_t>();
+    return {count,
+            Cursor(Cursor(archive, record.read<uint64_t>()).take(bytes))};
   }
   Cursor record(archive, end + 10);
   auto count = record.read<uint16_t>();
-  record.take(4);
-  return {count, record.read<uint32_t>()};
+  auto bytes = record.read<uint32_t>();
+  return {count, Cursor(Cursor(archive, record.read<uint32_t>()).take(bytes))};
 }
 
 static Member readDirectoryEntry(Cursor &directory) {
@@ -164,8 +165,7 @@ bool runtime::isZip(std::string_view bytes) {
 void runtime::forEachZipMember(
     std::string_view archive,
     const std::function<void(std::string_view, std::string_view)> &visit) {
-  auto [count, offset] = findDirectory(archive);
-  Cursor directory(archive, offset);
+  auto [count, directory] = findDirectory(archive);
   uint64_t storedInAll = 0;
   for (uint64_t i = 0; i < count; ++i) {
     Member member = readDirectoryEntry(directory);
@@ -187,6 +187,7 @@ void runtime::forEachZipMember(
             " is damaged: its checksum is wrong");
     visit(member.name, contents);
   }
+  checkArchive(directory.remaining() == 0);
 }
 
 template <typename... Fields>
