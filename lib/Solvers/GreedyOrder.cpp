@@ -5,6 +5,7 @@
 #include "ValueUses.h"
 
 #include <algorithm>
+#include <set>
 
 using namespace shardfit;
 
@@ -68,6 +69,8 @@ private:
   std::vector<std::vector<Retry>> retries;
   /// For each value, the length of `tasks` at its last trial.
   std::vector<size_t> lastTried;
+  /// Values whose trial hit the ceiling, after the bytes that it needed.
+  std::set<std::pair<int64_t, int>> needingRoom;
 
   // Kept to save allocations.
   std::vector<std::pair<int, size_t>> path;
@@ -181,8 +184,12 @@ void GreedyOrderer::tryToFree(int value) {
     if (!isWorthFreeing(toFree[next]))
       continue;
     Mark before = mark();
-    if (!runReaders(toFree[next], allowance) ||
-        peak > std::max(options.ceiling, start.peak)) {
+    bool hasRun = runReaders(toFree[next], allowance);
+    if (hasRun && peak > std::max(options.ceiling, start.peak)) {
+      needingRoom.emplace(peak - start.live, value);
+      break;
+    }
+    if (!hasRun) {
       undoTo(before);
       continue;
     }
@@ -237,6 +244,11 @@ GreedyOrder GreedyOrderer::order() && {
       tryToFree(retry.value);
       reviewNewTasks();
       retryLater(retry.value, 2 * retry.delay);
+    }
+    while (!needingRoom.empty() && needingRoom.begin()->first <=
+                                       std::max(options.ceiling, peak) - live) {
+      tryToFree(needingRoom.extract(needingRoom.begin()).value().second);
+      reviewNewTasks();
     }
     runOrPostpone(precedence.order[cursor]);
     reviewNewTasks();

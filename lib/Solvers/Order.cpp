@@ -105,24 +105,29 @@ moveTask(std::vector<int> tasks, int from, int to,
 }
 
 /// Swaps the task at the peak with ever more distant ones while that helps.
+/// Moves that only lower the total load are kept only on the way to a gain.
 static void polish(const TaskGraph &graph, const Precedence &precedence,
                    MeasuredOrder &best) {
   std::vector<std::vector<int>> neighbours = findNeighbours(graph, precedence);
   int taskCount = static_cast<int>(graph.tasks.size());
   int64_t work = polishWork;
+  MeasuredOrder current = best;
   auto tryMove = [&](int from, int to) {
     if (std::min(from, to) < 0 || std::max(from, to) >= taskCount)
       return false;
     work -= taskCount;
     return work > 0 &&
-           keepIfBetter(graph, moveTask(best.tasks, from, to, neighbours),
-                        best);
+           keepIfBetter(graph, moveTask(current.tasks, from, to, neighbours),
+                        current);
   };
   for (int distance = 1; distance < taskCount && work > 0; ++distance) {
-    int peak = best.peakPosition;
+    int peak = current.peakPosition;
     if (tryMove(peak - distance, peak) || tryMove(peak + distance, peak) ||
         tryMove(peak, peak - distance) || tryMove(peak, peak + distance))
       distance = 0;
+    if (current.score.peakBytes < best.score.peakBytes ||
+        current.score.copyCount < best.score.copyCount)
+      best = current;
   }
 }
 

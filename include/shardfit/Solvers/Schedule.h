@@ -26,6 +26,8 @@ struct StreamProgram {
     /// The caller's name for the op; unique and not negative.
     int id = 0;
     Stream stream = Stream::Compute;
+    /// An op that keeps part of a buffer lists it in both. No op moves past one
+    /// that lists no buffers.
     std::vector<int> reads, writes;
     double seconds = 0;
     /// A collective or a host copy, whatever its stream.

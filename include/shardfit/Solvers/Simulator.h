@@ -18,7 +18,7 @@ struct Prediction {
 };
 
 /// Plays the streams and events, with loops multiplied out and each branch at
-/// its slowest block.
+/// its slowest block. The streams must join at the edges of blocks.
 Prediction simulate(const StreamProgram &program);
 
 } // namespace shardfit
