@@ -92,7 +92,7 @@ static std::optional<Schedule> overlapWithin(const StreamProgram &program,
   return std::nullopt;
 }
 
-Schedule shardfit::schedule(StreamProgram program,
+Schedule shardfit::schedule(const StreamProgram &program,
                             const ScheduleOptions &options) {
   Timeline timeline = buildTimeline(program);
   Schedule least = layOut(program, timeline);

@@ -75,7 +75,7 @@ struct Schedule {
   int64_t deviceLiveBytes = 0;
 };
 
-Schedule schedule(StreamProgram program, const ScheduleOptions &options);
+Schedule schedule(const StreamProgram &program, const ScheduleOptions &options);
 
 } // namespace shardfit
 

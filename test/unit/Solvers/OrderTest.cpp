@@ -5,8 +5,9 @@
 #include "TaskGraphs.h"
 #include "shardfit/Solvers/Storage.h"
 
-#include <algorithm>
 #include <gtest/gtest.h>
+
+#include <algorithm>
 
 using namespace shardfit;
 using namespace shardfit::test;

@@ -5,8 +5,9 @@
 #include "shardfit/Solvers/Simulator.h"
 #include "shardfit/Solvers/Verifier.h"
 
-#include <algorithm>
 #include <gtest/gtest.h>
+
+#include <algorithm>
 
 using namespace shardfit;
 using namespace shardfit::test;

@@ -4,8 +4,9 @@
 
 #include "TaskGraphs.h"
 
-#include <algorithm>
 #include <gtest/gtest.h>
+
+#include <algorithm>
 
 using namespace shardfit;
 using namespace shardfit::test;

@@ -6,8 +6,9 @@
 #include "shardfit/Solvers/Order.h"
 #include "shardfit/Solvers/Storage.h"
 
-#include <algorithm>
 #include <gtest/gtest.h>
+
+#include <algorithm>
 #include <numeric>
 
 using namespace shardfit;

@@ -115,8 +115,9 @@ TEST(Verifier, AgreesWithAllPairsWhenAWaitIsDropped) {
         std::erase(op->waits, event);
         bool isAccepted = !verify(result);
         // At the edges of blocks, the verifier asks for more than the oracle.
-        if (isAccepted || depth == 0)
+        if (isAccepted || depth == 0) {
           EXPECT_EQ(isRaceFree(result, seed), isAccepted);
+        }
         caught += isAccepted ? 0 : 1;
         op->waits = waits;
       }
