@@ -74,10 +74,12 @@ protected:
 
 std::string targetName(const testing::TestParamInfo<Target> &info);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): declares a class.
 #define SHARDFIT_TEST_ON_EACH_BACKEND(Suite)                                   \
   class Suite : public BackendTest {};                                         \
   INSTANTIATE_TEST_SUITE_P(                                                    \
       Backends, Suite, testing::Values(Target::Cpu, Target::Cuda), targetName)
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace shardfit::runtime::test
 

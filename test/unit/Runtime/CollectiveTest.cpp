@@ -176,8 +176,7 @@ TEST_P(CollectiveTest, ExchangesBetweenAnyTwoLayouts) {
     for (const Layout &to : layouts) {
       Exchange exchange = Exchange::between(shape, layouts[from], to);
       manifest.exchanges.push_back({exchange, 4});
-      // Each has its own staging, so the last would overrun the arena, and any
-      // other would harm its neighbor on the other stream.
+      // Neighbors run on different streams, so too much staging is a race.
       calls.push_back({calls.size() % 2 == 0 ? nodeStream : networkStream,
                        std::ssize(calls),
                        sources[from],

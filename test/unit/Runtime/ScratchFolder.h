@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+
 #include <gtest/gtest.h>
 
 namespace shardfit::runtime::test {
