@@ -1,0 +1,52 @@
+"""The op families by name. A rule that is listed twice is chosen twice as often."""
+
+from builder import Rule
+
+from families import (
+    control,
+    convolution,
+    creation,
+    dot,
+    dynamic_slices,
+    elementwise,
+    fft,
+    gather_scatter,
+    identities,
+    movement,
+    ordering,
+    reduction,
+    transcendental,
+    windows,
+)
+
+OP_FAMILIES: dict[str, list[Rule]] = {
+    "elementwise": elementwise.RULES,
+    "transcendental": transcendental.RULES,
+    "constant": [creation.splat, creation.dense_constant],
+    "iota": [creation.iota],
+    "broadcast": [movement.broadcast],
+    "reshape": [movement.reshape],
+    "transpose": [movement.transpose],
+    "reverse": [movement.reverse],
+    "slice": [movement.strided_slice],
+    "pad": [movement.pad],
+    "concatenate": [movement.concatenate],
+    "dynamic_slice": [dynamic_slices.dynamic_slice],
+    "dynamic_update_slice": [dynamic_slices.dynamic_update_slice],
+    "gather": [gather_scatter.gather],
+    "scatter": [gather_scatter.scatter_combining, gather_scatter.scatter_combining, gather_scatter.scatter_unique],
+    "reduce": [*[reduction.reduce] * 5, reduction.sum_from_nonzero, *[reduction.arg_extreme] * 2],
+    "reduce_window": [windows.reduce_window, windows.reduce_window, windows.cumulative],
+    "select_and_scatter": [windows.select_and_scatter],
+    "convolution": [convolution.convolution],
+    "dot": [dot.dot_general],
+    "sort": [ordering.sort],
+    "top_k": [ordering.top_k],
+    "fft": [fft.complex_fft, fft.complex_fft, fft.real_fft, fft.inverse_real_fft],
+    "while": [control.loop, control.loop, control.scan],
+    "case": [control.case],
+    "call": [control.call],
+    "barrier": [identities.barrier],
+    "constraint": [identities.constraint],
+    "placement": [identities.placement],
+}
