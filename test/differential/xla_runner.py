@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -41,12 +42,19 @@ def verify_annotations(program: Program) -> None:
         raise RunError("invalid program", str(error)) from None
 
 
-def unless_empty_product(op: Op) -> list[Op]:
-    """Without its simplifier, XLA divides by zero on a product of empty tensors."""
-    if op.name != "stablehlo.dot_general" or all(operand.size for operand in op.operands):
+def with_plain_products(op: Op) -> list[Op]:
+    """XLA's CPU back end divides by zero on empty products, and lacks some that widen their operands."""
+    if op.name != "stablehlo.dot_general":
         return [op]
     element = op.results[0].element
-    return [Op("stablehlo.constant", f" {dense(np.zeros((), element.scalar), element)} : $type", (), op.results)]
+    if not all(operand.size for operand in op.operands):
+        return [Op("stablehlo.constant", f" {dense(np.zeros((), element.scalar), element)} : $type", (), op.results)]
+    if op.operands[0].element == element:
+        return [op]
+    conversions = [
+        Op("stablehlo.convert", " $0 : $signature", (x,), (replace(x, element=element),)) for x in op.operands
+    ]
+    return [*conversions, replace(op, operands=tuple(conversion.results[0] for conversion in conversions))]
 
 
 def run_on_xla(program: Program, *, is_optimized: bool = False) -> list[Array]:
@@ -54,7 +62,7 @@ def run_on_xla(program: Program, *, is_optimized: bool = False) -> list[Array]:
     client = jax.extend.backend.get_backend("cpu")
     overrides = OPTIMIZED if is_optimized else LITERAL
     options = jax.extend.backend.get_compile_options(1, 1, env_options_overrides=overrides)
-    text = module_text(rewritten(on_one_device(program), unless_empty_product, {}))
+    text = module_text(rewritten(on_one_device(program), with_plain_products, {}))
     try:
         executable = client.compile_and_load(text, client.devices()[:1], options)
         results = executable.execute([jax.device_put(argument.data) for argument in program.arguments])
