@@ -1,13 +1,13 @@
-/*===- Abi.h - What a compiled host program calls ------------------*- C -*-===*\
-|*
-|* Stored artifacts depend on every number and layout here: append only.
-|*
-|* Each device runs the artifact's `shardfit_step` on a thread of its own. A
-|* call enqueues work and returns. Descriptors are constants of the artifact,
-|* made of 64-bit integers only. After a failure the context remembers the
-|* cause, later calls do nothing, and `readBack` returns 0.
-|*
-\*===----------------------------------------------------------------------===*/
+//===- Abi.h - What a compiled host program calls -----------------*- C -*-===//
+//
+// Stored artifacts depend on every number and layout here: append only.
+//
+// Each device runs the artifact's `shardfit_step` on a thread of its own. A
+// call enqueues work and returns. Descriptors are constants of the artifact,
+// made of 64-bit integers only. After a failure the context remembers the
+// cause, later calls do nothing, and `readBack` returns 0.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef SHARDFIT_RUNTIME_ABI_H
 #define SHARDFIT_RUNTIME_ABI_H
@@ -39,6 +39,14 @@ struct ShardfitLaunch {
 struct ShardfitMatmul {
   int64_t stream, matmul;
   struct ShardfitBuffer lhs, rhs, result, workspace;
+  int64_t workspaceBytes;
+};
+
+/* `source` is preserved, unless `target` is the same address. Both are aligned
+ * to a whole complex element. */
+struct ShardfitFft {
+  int64_t stream, fft;
+  struct ShardfitBuffer source, target, workspace;
   int64_t workspaceBytes;
 };
 
@@ -103,6 +111,7 @@ struct ShardfitCalls {
                       const struct ShardfitReadBack *);
   /* The device's position in the mesh. */
   int64_t (*position)(struct ShardfitContext *);
+  void (*fft)(struct ShardfitContext *, const struct ShardfitFft *);
 };
 
 /* The start of the runtime's own state. The artifact calls through the table,

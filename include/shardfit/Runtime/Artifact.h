@@ -56,6 +56,19 @@ struct MatmulInfo {
   auto operator<=>(const MatmulInfo &) const = default;
 };
 
+/// `batch` contiguous complex-to-complex transforms of `length` points each,
+/// not normalised in either direction. The type is C64 or C128.
+struct FftInfo {
+  int64_t batch = 1, length = 1;
+  bool isInverse = false;
+  ElementType type = ElementType::C64;
+
+  auto operator<=>(const FftInfo &) const = default;
+};
+
+/// The workspace that a call must be given, at any alignment. It may be 0.
+int64_t fftWorkspaceBytes(const FftInfo &info, Target target);
+
 /// Without `pairs`, the device of rank i in `from` sends to the device of rank
 /// i in `to`, which has the same axes in another order. With `pairs`, `to` is
 /// empty, each pair is a sender's and a receiver's rank in `from`, and a device
@@ -90,6 +103,7 @@ struct Manifest {
 
   std::vector<KernelInfo> kernels;
   std::vector<MatmulInfo> matmuls;
+  std::vector<FftInfo> ffts;
   std::vector<AxisList> groups;
   std::vector<PermutationInfo> permutations;
   std::vector<ExchangeInfo> exchanges;

@@ -1,5 +1,6 @@
 add_shardfit_library(ShardfitArtifact
   Artifact.cpp
+  FftWorkspace.cpp
   ManifestJson.cpp
   ValidateManifest.cpp
   LINK ShardfitSharding)

@@ -21,12 +21,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelInfo, symbol, bufferCount, scalarCount,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MatmulInfo, batch, m, n, k, transposeLhs,
                                    transposeRhs, operandType, resultType,
                                    allowTf32)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FftInfo, batch, length, isInverse, type)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PermutationInfo, from, to, pairs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExchangeInfo, exchange, elementBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, target, cpuFeatures, deviceCount,
                                    deviceIds, arguments, results,
                                    deviceArenaBytes, hostArenaBytes, eventCount,
-                                   kernels, matmuls, groups, permutations,
+                                   kernels, matmuls, ffts, groups, permutations,
                                    exchanges)
 // NOLINTEND
 } // namespace shardfit

@@ -111,6 +111,13 @@ static void checkMatmul(const MatmulInfo &matmul) {
           "the result's type does not suit the operands");
 }
 
+static void checkFft(const FftInfo &fft) {
+  checkRange("the length", fft.length, 1, maxElements);
+  checkRange("the batch", fft.batch, 1, maxElements / fft.length);
+  require(fft.type == ElementType::C64 || fft.type == ElementType::C128,
+          "the type is not complex");
+}
+
 static void checkPermutation(const PermutationInfo &permutation,
                              int64_t deviceCount) {
   checkAxes(permutation.from, deviceCount);
@@ -188,6 +195,7 @@ static void checkManifest(const Manifest &manifest) {
     checkKernel(kernel, manifest.target);
   });
   checkEach("product", manifest.matmuls, checkMatmul);
+  checkEach("FFT", manifest.ffts, checkFft);
   checkEach("group", manifest.groups,
             [&](const AxisList &group) { checkAxes(group, devices); });
   checkEach("permutation", manifest.permutations,

@@ -93,6 +93,7 @@ ShardfitCalls StepRunner::stepCalls() {
           [](ShardfitContext *context) {
             return static_cast<StepRunner *>(context)->position;
           },
+      .fft = forward<&StepRunner::fft>,
   };
 }
 
@@ -100,7 +101,8 @@ ShardfitCalls StepRunner::warmUpCalls() {
   auto ignore = [](auto...) {};
   return {
       .launch = ignore,
-      .matmul = forward<&StepRunner::warmUpMatmul>,
+      .matmul =
+          forward<&StepRunner::warmUpCall<&StepRunner::matmul, ShardfitMatmul>>,
       .allGather = ignore,
       .reduceScatter = ignore,
       .allReduce = ignore,
@@ -114,6 +116,7 @@ ShardfitCalls StepRunner::warmUpCalls() {
       .wait = ignore,
       .readBack = [](auto...) { return int64_t{0}; },
       .position = stepCalls().position,
+      .fft = forward<&StepRunner::warmUpCall<&StepRunner::fft, ShardfitFft>>,
   };
 }
 
@@ -168,12 +171,39 @@ void StepRunner::matmul(const ShardfitMatmul *call) {
   device.matmul(decodeStream(call->stream), resolved);
 }
 
+void StepRunner::fft(const ShardfitFft *call) {
+  const FftInfo &info = lookUp(program.manifest.ffts, call->fft, "FFT");
+  Stream stream = decodeStream(call->stream);
+  int64_t width = byteWidth(info.type);
+  int64_t bytes = info.batch * info.length * width;
+  FftCall resolved{call->fft, slots.resolve(call->source, bytes),
+                   slots.resolve(call->target, bytes)};
+  require(call->source.offset % width == 0 && call->target.offset % width == 0,
+          "the buffers of an FFT must be aligned to ", width, " bytes");
+  bool isInPlace = resolved.source == resolved.target;
+  if (!isInPlace)
+    requireApart(resolved.source, bytes, resolved.target, bytes, "an FFT");
+  if (call->workspaceBytes != 0) {
+    resolved.workspace = slots.resolve(call->workspace, call->workspaceBytes);
+    resolved.workspaceBytes = call->workspaceBytes;
+    requireApart(resolved.source, bytes, resolved.workspace,
+                 resolved.workspaceBytes, "an FFT");
+    requireApart(resolved.target, bytes, resolved.workspace,
+                 resolved.workspaceBytes, "an FFT");
+  }
+  if (info.length > 1)
+    device.fft(stream, resolved);
+  else if (!isInPlace)
+    device.copy(stream, resolved.source, resolved.target, bytes);
+}
+
 // Alignment and workspace pick the kernel, so each descriptor runs once.
-void StepRunner::warmUpMatmul(const ShardfitMatmul *call) {
+template <auto Method, typename Descriptor>
+void StepRunner::warmUpCall(const Descriptor *call) {
   if (!warmedUp.emplace(reinterpret_cast<const char *>(call), sizeof(*call))
            .second)
     return;
-  matmul(call);
+  (this->*Method)(call);
   device.synchronize(decodeStream(call->stream));
 }
 

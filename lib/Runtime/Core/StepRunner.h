@@ -23,9 +23,9 @@ public:
 
   /// Runs one step to its end.
   Traffic step();
-  /// Runs the products that a step reaches, on whatever memory holds, and
-  /// nothing else. Loading a library's kernel during a real step could wait for
-  /// a collective that waits for this thread.
+  /// Runs the products and FFTs that a step reaches, on whatever memory holds,
+  /// and nothing else. Loading a library's kernel during a real step could wait
+  /// for a collective that waits for this thread.
   void warmUp();
 
 private:
@@ -37,7 +37,9 @@ private:
 
   void launch(const ShardfitLaunch *call, const int64_t *scalars);
   void matmul(const ShardfitMatmul *call);
-  void warmUpMatmul(const ShardfitMatmul *call);
+  void fft(const ShardfitFft *call);
+  template <auto Method, typename Descriptor>
+  void warmUpCall(const Descriptor *call);
   template <CollectiveKind Kind>
   void collective(const ShardfitCollective *call);
   void permute(const ShardfitPermute *call);

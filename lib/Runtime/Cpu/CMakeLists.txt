@@ -1,5 +1,6 @@
 add_shardfit_library(ShardfitRuntimeCpu
   CpuBackend.cpp
+  FftPlan.cpp
   Gemm.cpp
   HostMemory.cpp
   MatmulPlan.cpp

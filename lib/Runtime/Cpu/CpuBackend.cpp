@@ -2,6 +2,7 @@
 
 #include "shardfit/Runtime/Cpu/CpuBackend.h"
 
+#include "FftPlan.h"
 #include "HostMemory.h"
 #include "MatmulPlan.h"
 #include "Rendezvous.h"
@@ -25,7 +26,10 @@ public:
              int64_t workers, bool maySpin)
       : program(program), matmuls(std::move(matmuls)),
         rendezvous(program.manifest.groups),
-        scheduler(program.manifest.deviceCount, workers, maySpin) {}
+        scheduler(program.manifest.deviceCount, workers, maySpin) {
+    for (const FftInfo &info : program.manifest.ffts)
+      ffts.push_back(FftPlan::create(info));
+  }
 
   std::unique_ptr<Device> openDevice(int64_t position) override;
   void abort() override { scheduler.cancel("another device failed"); }
@@ -33,6 +37,7 @@ public:
 
   const Program &program;
   const std::vector<MatmulPlan> matmuls;
+  std::vector<std::unique_ptr<FftPlan>> ffts;
   Rendezvous rendezvous;
   /// After a failure jobs may still be running, so this outlives the workers.
   HostMemory memory;
@@ -69,6 +74,10 @@ public:
 
   void matmul(Stream stream, const MatmulCall &call) override {
     enqueue(stream, backend.matmuls[call.matmul].makeJob(call));
+  }
+
+  void fft(Stream stream, const FftCall &call) override {
+    enqueue(stream, backend.ffts[call.fft]->makeJob(call));
   }
 
   void collective(Stream stream, const CollectiveCall &call) override {

@@ -3,6 +3,7 @@ if(SHARDFIT_HAVE_CUDA)
     Communicators.cpp
     CudaBackend.cpp
     CudaDevice.cpp
+    Ffts.cpp
     Libraries.cpp
     Matmuls.cpp
     LINK ShardfitRuntimeCore)

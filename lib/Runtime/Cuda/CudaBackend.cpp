@@ -77,6 +77,8 @@ public:
                       "pinned buffers");
     if (!manifest.matmuls.empty())
       CublasLt::get();
+    if (!manifest.ffts.empty())
+      Cufft::get();
     bool hasMessages =
         manifest.deviceCount > 1 &&
         (!manifest.permutations.empty() || !manifest.exchanges.empty());
@@ -90,7 +92,7 @@ public:
   }
   void abort() override { watchdog.abort(); }
   bool wantsWarmUp() const override {
-    return !program.manifest.matmuls.empty();
+    return !program.manifest.matmuls.empty() || !program.manifest.ffts.empty();
   }
 
 private:

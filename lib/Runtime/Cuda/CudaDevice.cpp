@@ -23,6 +23,8 @@ CudaDevice::CudaDevice(const Program &program, int64_t position, int gpu,
     loadKernels();
   if (!program.manifest.matmuls.empty())
     matmuls.emplace(program.manifest.matmuls);
+  if (!program.manifest.ffts.empty())
+    ffts.emplace(program.manifest.ffts);
   if (ncclId)
     communicators.emplace(program.manifest, position, *ncclId, watchdog);
 }
@@ -129,6 +131,10 @@ void CudaDevice::launch(Stream stream, int64_t kernel,
 
 void CudaDevice::matmul(Stream stream, const MatmulCall &call) {
   matmuls->run(handleOf(stream), call);
+}
+
+void CudaDevice::fft(Stream stream, const FftCall &call) {
+  ffts->run(handleOf(stream), call);
 }
 
 void CudaDevice::collective(Stream stream, const CollectiveCall &call) {

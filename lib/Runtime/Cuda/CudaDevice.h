@@ -4,6 +4,7 @@
 #define SHARDFIT_LIB_RUNTIME_CUDA_CUDADEVICE_H
 
 #include "Communicators.h"
+#include "Ffts.h"
 #include "Matmuls.h"
 
 #include "shardfit/Runtime/Core/Execute.h"
@@ -21,6 +22,7 @@ public:
   void launch(Stream stream, int64_t kernel, std::span<void *const> buffers,
               std::span<const int64_t> scalars) override;
   void matmul(Stream stream, const MatmulCall &call) override;
+  void fft(Stream stream, const FftCall &call) override;
   void collective(Stream stream, const CollectiveCall &call) override;
   void sendAndReceive(Stream stream, std::span<const Message> sends,
                       std::span<const Message> receives) override;
@@ -57,6 +59,7 @@ private:
   Owned<CUmodule> kernelModule;
   std::vector<CUfunction> kernels;
   std::optional<Matmuls> matmuls;
+  std::optional<Ffts> ffts;
   std::vector<Owned<void *>> allocations;
   std::optional<Communicators> communicators;
 

@@ -110,3 +110,47 @@ void CublasLt::check(cublasStatus_t status, std::string_view action) const {
     fail("cannot ", action, ": cuBLASLt reports ",
          cublasLtGetStatusString(status));
 }
+
+static Cufft loadCufft() {
+  SharedLibrary library("libcufft.so.12",
+                        "install cuFFT of CUDA 13 (libcufft-13-0, or pip's "
+                        "nvidia-cufft) and put it on LD_LIBRARY_PATH");
+  Cufft table;
+  SHARDFIT_CUFFT_CALLS(SHARDFIT_BIND_CALL)
+  return table;
+}
+
+const Cufft &Cufft::get() {
+  static const Cufft table = loadCufft();
+  return table;
+}
+
+/// cuFFT has no call for this.
+static const char *describe(cufftResult status) {
+  switch (status) {
+  case CUFFT_INVALID_PLAN:
+    return "an invalid plan";
+  case CUFFT_ALLOC_FAILED:
+    return "a lack of memory";
+  case CUFFT_INVALID_VALUE:
+    return "an invalid argument";
+  case CUFFT_INTERNAL_ERROR:
+    return "an internal error";
+  case CUFFT_EXEC_FAILED:
+    return "a failed launch";
+  case CUFFT_SETUP_FAILED:
+    return "that it could not start";
+  case CUFFT_INVALID_SIZE:
+    return "an unsupported size";
+  case CUFFT_NOT_SUPPORTED:
+    return "an unsupported operation";
+  default:
+    return "a failure";
+  }
+}
+
+void Cufft::check(cufftResult status, std::string_view action) const {
+  if (status != CUFFT_SUCCESS)
+    fail("cannot ", action, ": cuFFT reports ", describe(status), " (error ",
+         static_cast<int>(status), ")");
+}

@@ -8,6 +8,8 @@
 #ifndef SHARDFIT_LIB_RUNTIME_CUDA_LIBRARIES_H
 #define SHARDFIT_LIB_RUNTIME_CUDA_LIBRARIES_H
 
+#include "shardfit/Runtime/Cuda/CufftApi.h"
+
 #include <cublasLt.h>
 #include <cuda.h>
 #include <nccl.h>
@@ -78,6 +80,16 @@
   CALL(cublasLtMatmulAlgoGetHeuristic)                                         \
   CALL(cublasLtMatmul)
 
+#define SHARDFIT_CUFFT_CALLS(CALL)                                             \
+  CALL(cufftCreate)                                                            \
+  CALL(cufftDestroy)                                                           \
+  CALL(cufftSetAutoAllocation)                                                 \
+  CALL(cufftMakePlanMany64)                                                    \
+  CALL(cufftSetWorkArea)                                                       \
+  CALL(cufftSetStream)                                                         \
+  CALL(cufftExecC2C)                                                           \
+  CALL(cufftExecZ2Z)
+
 // NOLINTNEXTLINE(bugprone-macro-parentheses): declares a member.
 #define SHARDFIT_DECLARE_CALL(name) decltype(&::name) name = nullptr;
 
@@ -106,6 +118,13 @@ struct CublasLt {
   void check(cublasStatus_t status, std::string_view action) const;
 
   SHARDFIT_CUBLASLT_CALLS(SHARDFIT_DECLARE_CALL)
+};
+
+struct Cufft {
+  static const Cufft &get();
+  void check(cufftResult status, std::string_view action) const;
+
+  SHARDFIT_CUFFT_CALLS(SHARDFIT_DECLARE_CALL)
 };
 
 } // namespace shardfit::runtime

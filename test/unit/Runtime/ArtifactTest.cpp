@@ -38,6 +38,7 @@ TEST(ArtifactTest, KeepsEverythingThroughAFile) {
   manifest.deviceIds = {1, 0};
   manifest.results[0].reusesArgument = 0;
   manifest.matmuls = {{2, 3, 4, 5, true, false, BF16, F32, true}};
+  manifest.ffts = {{3, 17, true, C128}};
   manifest.groups = {mesh, {}};
   manifest.permutations = {{mesh, {}, {{0, 1}}}};
   manifest.exchanges = {{{{{9, mesh, {}, 8, -3, 2}}}, 8}};
@@ -49,6 +50,7 @@ TEST(ArtifactTest, KeepsEverythingThroughAFile) {
   EXPECT_EQ(parsed.manifest.deviceIds, manifest.deviceIds);
   EXPECT_EQ(parsed.manifest.results[0].reusesArgument, 0);
   EXPECT_EQ(parsed.manifest.matmuls, manifest.matmuls);
+  EXPECT_EQ(parsed.manifest.ffts, manifest.ffts);
   EXPECT_EQ(parsed.manifest.groups, manifest.groups);
   EXPECT_EQ(parsed.manifest.permutations, manifest.permutations);
   EXPECT_EQ(parsed.manifest.exchanges, manifest.exchanges);
@@ -98,6 +100,8 @@ TEST(ArtifactTest, ValidatesTheManifest) {
       {"group 0: two axes overlap",
        [](Manifest &m) { m.groups = {{{1, 2}, {1, 2}}}; }},
       {"not floats", [](Manifest &m) { m.matmuls = {{.operandType = I8}}; }},
+      {"FFT 0: the length is 0", [](Manifest &m) { m.ffts = {{.length = 0}}; }},
+      {"not complex", [](Manifest &m) { m.ffts = {{.type = F32}}; }},
       {"a receiver is 2",
        [](Manifest &m) { m.permutations = {{{{1, 2}}, {}, {{0, 2}}}}; }},
       {"exchange 0", [](Manifest &m) { m.exchanges = {{{{{.length = -1}}}}}; }},

@@ -5,6 +5,7 @@ add_shardfit_unit_test(RuntimeTests
   ArtifactTest.cpp
   BackendTest.cpp
   CollectiveTest.cpp
+  FftTest.cpp
   MatmulTest.cpp
   ScalarsTest.cpp
   StepTest.cpp

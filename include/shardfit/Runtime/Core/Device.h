@@ -47,6 +47,14 @@ struct MatmulCall {
   int64_t workspaceBytes = 0;
 };
 
+/// Of two points or more. `target` is `source`, or apart from it.
+struct FftCall {
+  int64_t fft = 0;
+  const std::byte *source = nullptr;
+  std::byte *target = nullptr, *workspace = nullptr;
+  int64_t workspaceBytes = 0;
+};
+
 struct Message {
   /// Another device's position in the mesh.
   int64_t peer = 0;
@@ -69,6 +77,7 @@ public:
                       std::span<void *const> buffers,
                       std::span<const int64_t> scalars) = 0;
   virtual void matmul(Stream stream, const MatmulCall &call) = 0;
+  virtual void fft(Stream stream, const FftCall &call) = 0;
   virtual void collective(Stream stream, const CollectiveCall &call) = 0;
   /// All the messages progress together. Those of one pair match in order.
   virtual void sendAndReceive(Stream stream, std::span<const Message> sends,
@@ -98,7 +107,7 @@ public:
   virtual std::unique_ptr<Device> openDevice(int64_t position) = 0;
   /// Makes every wait of every device throw, now and later. Thread-safe.
   virtual void abort() = 0;
-  /// Whether each product should run once before the first step.
+  /// Whether each product and FFT should run once before the first step.
   virtual bool wantsWarmUp() const = 0;
 };
 
