@@ -130,7 +130,7 @@ template <int Radix, typename Part, typename T>
 SHARDFIT_INLINE int64_t runButterflies(const Pass<T> &pass, Planes<T> from,
                                        Planes<T> to, int64_t stride,
                                        int64_t point, int64_t next) {
-  constexpr int64_t width = sizeof(Part) / sizeof(from.re[0]);
+  constexpr int64_t width = laneCount<T> * sizeof(Part) / vectorBytes;
   const Complex<T> *roots = pass.roots.data();
   const Complex<T> *twiddles = pass.twiddles.data() + point * (Radix - 1);
   int64_t span = pass.span;

@@ -99,8 +99,9 @@ template <typename T, size_t... Lane>
 SHARDFIT_INLINE static void transpose(Vector<T> *rows,
                                       std::index_sequence<Lane...>) {
   constexpr size_t lanes = sizeof...(Lane), half = lanes / 2;
+  constexpr int rounds = std::countr_zero(lanes);
   SHARDFIT_UNROLL
-  for (int round = 0; round < std::countr_zero(lanes); ++round) {
+  for (int round = 0; round < rounds; ++round) {
     Vector<T> before[lanes] = {rows[Lane]...};
     SHARDFIT_UNROLL
     for (size_t row = 0; row < half; ++row) {
