@@ -1,4 +1,4 @@
-# Stand-ins for the CUDA driver, NCCL and cuBLASLt: see docs/stand-in.md.
+# Stand-ins for the CUDA driver, NCCL, cuBLASLt and cuFFT: see docs/stand-in.md.
 
 add_custom_target(shardfit-stand-in ALL)
 if(NOT SHARDFIT_HAVE_CUDA)
@@ -71,7 +71,9 @@ add_stand_in_library(StandInCublasLt libcublasLt.so.13
   Libraries/CublasLt.cpp
   Libraries/Matmul.cpp)
 
-foreach(library StandInDriver StandInNccl StandInCublasLt)
+add_stand_in_library(StandInCufft libcufft.so.12 Libraries/Cufft.cpp)
+
+foreach(library StandInDriver StandInNccl StandInCublasLt StandInCufft)
   target_link_libraries(${library} PRIVATE StandInMachine)
 endforeach()
 

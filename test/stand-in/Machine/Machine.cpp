@@ -1,4 +1,4 @@
-//===- Machine.cpp - The state that the three libraries share -------------===//
+//===- Machine.cpp - The state that the libraries share -------------------===//
 
 #include "Machine/Machine.h"
 

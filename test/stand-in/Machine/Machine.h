@@ -1,4 +1,4 @@
-//===- Machine.h - The state that the three libraries share -----*- C++ -*-===//
+//===- Machine.h - The state that the libraries share -----------*- C++ -*-===//
 
 #ifndef SHARDFIT_STANDIN_MACHINE_MACHINE_H
 #define SHARDFIT_STANDIN_MACHINE_MACHINE_H

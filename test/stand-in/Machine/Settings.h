@@ -27,6 +27,7 @@ inline constexpr Setting deviceBytes{"SHARDFIT_STAND_IN_DEVICE_BYTES",
 inline constexpr Setting driverVersion{"SHARDFIT_STAND_IN_DRIVER_VERSION",
                                        13000};
 inline constexpr Setting ncclVersion{"SHARDFIT_STAND_IN_NCCL_VERSION", 22809};
+inline constexpr Setting fftExtraBytes{"SHARDFIT_STAND_IN_FFT_EXTRA_BYTES", 0};
 inline constexpr Setting seed{"SHARDFIT_STAND_IN_SEED", 0};
 inline constexpr Setting patienceSeconds{"SHARDFIT_STAND_IN_PATIENCE_SECONDS",
                                          60};

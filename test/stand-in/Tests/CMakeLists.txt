@@ -1,11 +1,12 @@
 add_shardfit_unit_test(StandInTests
   ArithmeticTest.cpp
   CublasLtTest.cpp
+  CufftTest.cpp
   Fixture.cpp
   KernelTest.cpp
   NcclTest.cpp
   StreamTest.cpp
-  LINK StandInDriver StandInNccl StandInCublasLt)
+  LINK StandInDriver StandInNccl StandInCublasLt StandInCufft)
 # An old-style rpath wins over real libraries on LD_LIBRARY_PATH.
 target_link_options(StandInTests PRIVATE LINKER:--disable-new-dtags)
 
