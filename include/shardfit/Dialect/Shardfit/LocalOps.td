@@ -1,0 +1,197 @@
+//===- LocalOps.td - Work within one device ----------------*- tablegen -*-===//
+
+#ifndef SHARDFIT_LOCAL_OPS
+#define SHARDFIT_LOCAL_OPS
+
+include "shardfit/Dialect/Shardfit/ShardfitBase.td"
+
+def Shardfit_AxisIndexOp : Shardfit_MeshUserOp<"axis_index", [Pure]> {
+  let summary = "The device's rank in a group, as a host scalar";
+  let description = [{
+    ```mlir
+    %i = shardfit.axis_index <@m, {x}>
+    ```
+  }];
+  let arguments = (ins Shardfit_GroupAttr:$group);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$group attr-dict";
+}
+
+def Shardfit_FromHostOp : Shardfit_Op<"from_host", [Pure]> {
+  let summary = "Makes a tensor of a host scalar";
+  let description = [{
+    The scalar reaches kernels as a parameter, with no copy.
+
+    ```mlir
+    %t = shardfit.from_host %i : tensor<i32>
+    ```
+  }];
+  let arguments = (ins Index:$scalar);
+  let results = (outs 0DTensorOf<[AnyInteger]>:$result);
+  let assemblyFormat = "$scalar attr-dict `:` type($result)";
+}
+
+def Shardfit_ReadBackOp : Shardfit_Op<"read_back", [Pure]> {
+  let summary = "Waits for an integer tensor, and gives it to the host";
+  let description = [{
+    ```mlir
+    %i = shardfit.read_back %t : tensor<i32>
+    ```
+  }];
+  let arguments = (ins 0DTensorOf<[AnyInteger]>:$source);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source)";
+}
+
+def Shardfit_LocalSliceOp : Shardfit_Op<"local_slice", [Pure]> {
+  let summary = "Takes one of the equal blocks of a dimension";
+  let description = [{
+    ```mlir
+    %1 = shardfit.local_slice %0 dim 0 block %i : tensor<8xf32> -> tensor<4xf32>
+    ```
+
+    The block must exist.
+  }];
+  let arguments = (ins Shardfit_Tensor:$source, I64Attr:$dim, Index:$block);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = [{
+    $source `dim` $dim `block` $block attr-dict
+    `:` type($source) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+def Shardfit_ResizeOp : Shardfit_Op<"resize", [Pure]> {
+  let summary = "Adds or drops padding at the end of each dimension";
+  let description = [{
+    ```mlir
+    %1 = shardfit.resize %0 : tensor<5xf32> -> tensor<6xf32>
+    ```
+
+    New elements hold anything.
+  }];
+  let arguments = (ins Shardfit_Tensor:$source);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Shardfit_MaskOp
+    : Shardfit_Op<"mask", [Pure, AllTypesMatch<["source", "result"]>]> {
+  let summary = "Keeps a range of a dimension, and replaces the rest";
+  let description = [{
+    Elements whose index along `dim` is in [`begin`, `end`) come from the source,
+    and the others from `otherwise`, a scalar or a tensor of the same shape. With
+    no `dim`, every element has the index 0.
+
+    ```mlir
+    %1 = shardfit.mask %0 dim 0 from %zero to %valid else %fill : tensor<6xf32>, tensor<f32>
+    ```
+  }];
+  let arguments = (ins Shardfit_Tensor:$source, Shardfit_Tensor:$otherwise,
+                       OptionalAttr<I64Attr>:$dim, Index:$begin, Index:$end);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = [{
+    $source (`dim` $dim^)? `from` $begin `to` $end `else` $otherwise attr-dict
+    `:` type($source) `,` type($otherwise)
+  }];
+  let hasVerifier = 1;
+}
+
+def Shardfit_IdentityOp : Shardfit_Op<"identity", [Pure]> {
+  let summary = "The scalar that a reduction ignores";
+  let description = [{
+    ```mlir
+    %lowest = shardfit.identity max : tensor<f32>
+    ```
+  }];
+  let arguments = (ins Shardfit_ReductionAttr:$reduction);
+  let results = (outs 0DTensorOf<[AnyInteger, AnyFloat, AnyComplex]>:$result);
+  let assemblyFormat =
+      "custom<Keyword>($reduction) attr-dict `:` type($result)";
+}
+
+def Shardfit_ConstantOp
+    : Shardfit_Op<"constant", [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "Data that takes memory on every device";
+  let description = [{
+    ```mlir
+    %0 = shardfit.constant dense<[1, 2, 3]> : tensor<3xi32>
+    ```
+  }];
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = "attr-dict $value";
+}
+
+def Shardfit_ViewOp : Shardfit_Op<"view", [Pure]> {
+  let summary = "The same bytes as another type, at no cost";
+  let description = [{
+    ```mlir
+    %1 = shardfit.view %0 : tensor<2x4xf32> -> tensor<8xf32>
+    ```
+  }];
+  let arguments = (ins Shardfit_Tensor:$source);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Shardfit_MatmulOp : Shardfit_Op<"matmul", [Pure]> {
+  let summary = "A batch of matrix products, for a library";
+  let description = [{
+    `result[b, m, n]` is the sum over k of `lhs[b, m, k] * rhs[b, k, n]`. A
+    `transposed` operand has its last two dimensions swapped. `tf32` lets a GPU
+    round f32 operands to ten bits of mantissa.
+
+    ```mlir
+    %c = shardfit.matmul %a, transposed %b
+        : (tensor<1x8x4xf32>, tensor<1x2x4xf32>) -> tensor<1x8x2xf32>
+    ```
+  }];
+  let arguments = (ins Shardfit_Tensor:$lhs, Shardfit_Tensor:$rhs,
+                       UnitAttr:$transpose_lhs, UnitAttr:$transpose_rhs,
+                       UnitAttr:$tf32);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = [{
+    (`tf32` $tf32^)? (`transposed` $transpose_lhs^)? $lhs `,`
+    (`transposed` $transpose_rhs^)? $rhs attr-dict
+    `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{ int64_t getContractedSize(); }];
+}
+
+def Shardfit_KernelOp
+    : Shardfit_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Payload ops that run as one generated kernel";
+  let description = [{
+    Only the operands and results take memory. The yielded values are the
+    results of the last op, the root, which decides the kernel's loops.
+
+    ```mlir
+    %1 = shardfit.kernel %0 : (tensor<8xf32>) -> tensor<8xf32> {
+    ^bb0(%x: tensor<8xf32>):
+      %e = stablehlo.exponential %x : tensor<8xf32>
+      %n = stablehlo.negate %e : tensor<8xf32>
+      shardfit.yield %n : tensor<8xf32>
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyTypeOf<[Shardfit_Tensor, Index]>>:$inputs);
+  let results = (outs Variadic<Shardfit_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $inputs attr-dict `:` functional-type(operands, results) $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Shardfit_YieldOp
+    : Shardfit_Op<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {
+  let summary = "Ends a kernel";
+  let arguments = (ins Variadic<Shardfit_Tensor>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+#endif // SHARDFIT_LOCAL_OPS

@@ -1,0 +1,72 @@
+//===- Shardfit.h - The shardfit dialect ------------------------*- C++ -*-===//
+
+#ifndef SHARDFIT_DIALECT_SHARDFIT_SHARDFIT_H
+#define SHARDFIT_DIALECT_SHARDFIT_SHARDFIT_H
+
+#include "shardfit/Dialect/Shardfit/Interfaces.h"
+#include "shardfit/Dialect/Shardfit/Keywords.h"
+#include "shardfit/Dialect/Shardfit/Tensors.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "shardfit/Dialect/Shardfit/ShardfitDialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "shardfit/Dialect/Shardfit/ShardfitAttrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "shardfit/Dialect/Shardfit/ShardfitTypes.h.inc"
+#define GET_OP_CLASSES
+#include "shardfit/Dialect/Shardfit/ShardfitOps.h.inc"
+
+namespace shardfit {
+
+constexpr llvm::StringLiteral shardingAttrName = "shardfit.sharding";
+constexpr llvm::StringLiteral shardingsAttrName = "shardfit.shardings";
+constexpr llvm::StringLiteral donatedToAttrName = "shardfit.donated_to";
+constexpr llvm::StringLiteral nameAttrName = "shardfit.name";
+constexpr llvm::StringLiteral wholeTypeAttrName = "shardfit.whole_type";
+/// On a function that is already the program of one device.
+constexpr llvm::StringLiteral partitionedAttrName = "shardfit.partitioned";
+
+/// The most devices that a mesh may have.
+constexpr int64_t maxDeviceCount = int64_t{1} << 20;
+
+/// The function to compile: `@main`, or else the only public one.
+mlir::FailureOr<mlir::func::FuncOp> findEntry(mlir::ModuleOp module);
+
+/// The sharding written on a value's argument or op, or null.
+ShardingAttr getSharding(mlir::Value value);
+void setShardings(mlir::Operation *op, llvm::ArrayRef<mlir::Attribute> all);
+
+/// Sets one attribute on every argument and result, in linear time.
+void setSignatureAttrs(mlir::func::FuncOp function, llvm::StringRef name,
+                       llvm::ArrayRef<mlir::Attribute> arguments,
+                       llvm::ArrayRef<mlir::Attribute> results);
+
+/// The digit that `ref` names on `mesh`. It must have been verified.
+Axis resolveAxis(MeshAttr mesh, AxisRefAttr ref);
+
+using EmitErrorFn = llvm::function_ref<mlir::InFlightDiagnostic()>;
+
+/// The mesh of this name in the module around `from`; null after an error.
+MeshAttr lookupMesh(mlir::Operation *from, mlir::FlatSymbolRefAttr name,
+                    EmitErrorFn emitError);
+mlir::LogicalResult verifySharding(ShardingAttr sharding, mlir::Type type,
+                                   mlir::Operation *from,
+                                   EmitErrorFn emitError);
+/// Checks a group against its mesh, and gives its size.
+mlir::FailureOr<int64_t> verifyGroup(GroupAttr group, mlir::Operation *from);
+
+/// Reads and writes `{x, "y", z:(1)2}`.
+mlir::ParseResult parseAxes(mlir::AsmParser &parser,
+                            llvm::SmallVectorImpl<AxisRefAttr> &axes);
+void printAxes(llvm::raw_ostream &os, llvm::ArrayRef<AxisRefAttr> axes);
+
+} // namespace shardfit
+
+#endif // SHARDFIT_DIALECT_SHARDFIT_SHARDFIT_H

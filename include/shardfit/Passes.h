@@ -1,0 +1,26 @@
+//===- Passes.h - The stages of the compiler --------------------*- C++ -*-===//
+
+#ifndef SHARDFIT_PASSES_H
+#define SHARDFIT_PASSES_H
+
+#include "shardfit/Runtime/Artifact.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+
+namespace shardfit {
+
+inline llvm::cl::ValuesClass targetValues() {
+  return llvm::cl::values(clEnumValN(Target::Cpu, "cpu", "Threads"),
+                          clEnumValN(Target::Cuda, "cuda", "NVIDIA GPUs"));
+}
+
+#define GEN_PASS_DECL
+#include "shardfit/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "shardfit/Passes.h.inc"
+
+} // namespace shardfit
+
+#endif // SHARDFIT_PASSES_H

@@ -1,0 +1,133 @@
+//===- Passes.td - The stages of the compiler --------------*- tablegen -*-===//
+
+#ifndef SHARDFIT_PASSES
+#define SHARDFIT_PASSES
+
+include "mlir/Pass/PassBase.td"
+
+defvar hardwareOption = Option<"hardware", "hardware", "std::string", [{"h100"}],
+                               "A hardware preset or file">;
+defvar targetOption = Option<"target", "target", "::shardfit::Target",
+    "::shardfit::Target::Cuda", "Where the program will run",
+    "::shardfit::targetValues()">;
+
+class Shardfit_Pass<string name> : Pass<"shardfit-" # name, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::shardfit::ShardfitDialect",
+                           "::mlir::arith::ArithDialect"];
+}
+
+class Shardfit_PassWith<string name, list<string> dialects>
+    : Shardfit_Pass<name> {
+  let dependentDialects =
+      dialects # ["::shardfit::ShardfitDialect", "::mlir::arith::ArithDialect"];
+}
+
+def ImportPass : Shardfit_PassWith<"import",
+    ["::mlir::scf::SCFDialect", "::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Turns what JAX prints into one annotated function";
+  let description = [{
+    `sdy` meshes, shardings and constraints, `mhlo.memory_kind`,
+    `annotate_device_placement` and donation become `shardfit` attributes and
+    ops. Calls are inlined and dead code goes. Loops and branches become `scf`
+    ops, and a loop that counts gets a counter on the host. Ops that others can
+    express are expanded. Whatever cannot be compiled is reported here.
+  }];
+}
+
+def PropagatePass : Shardfit_Pass<"propagate"> {
+  let summary = "Gives every tensor a sharding and a memory kind";
+  let description = [{
+    Axes spread forward and backward along the factors of each op's rule, until
+    nothing changes. Annotations go in order of priority; within one, ops that
+    only pass elements on go before ops that reduce. Closed dimensions never
+    change. Memory kinds spread through ops that do not compute.
+  }];
+}
+
+def ReshardPass : Shardfit_Pass<"reshard"> {
+  let summary = "Makes every change of sharding an explicit step";
+  let description = [{
+    Each op gets the split of its factors that costs least, given its operands
+    and what its users want. Partial sums stay unreduced through linear ops, and
+    users share a reshard. What remains are `shardfit.reshard` ops of one step
+    each, and copies between memory kinds. Shapes are still whole.
+  }];
+  let options = [hardwareOption];
+}
+
+def PartitionPass : Shardfit_Pass<"partition"> {
+  let summary = "Rewrites the function as the program of one device";
+  let description = [{
+    Types become those of shards, and each reshard step becomes a collective or
+    a local slice. Padding is masked before it can reach a reduction.
+  }];
+}
+
+def SimplifyPass : Shardfit_PassWith<"simplify",
+    ["::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Simplifies, and shapes work for the libraries";
+  let description = [{
+    Collectives are rewritten to move whole leading blocks, in types and
+    reductions that NCCL has. Products of floats become `shardfit.matmul`, with
+    transposes folded in where the library can do them. Common subexpressions
+    are shared.
+  }];
+  let options = [
+    Option<"allowTf32", "allow-tf32", "bool", "true",
+           "Follow each product's own precision, which may permit TF32">,
+  ];
+}
+
+def FusePass : Shardfit_Pass<"fuse"> {
+  let summary = "Groups payload ops into kernels";
+  let description = [{
+    An op joins the kernels of its users unless that would repeat costly work or
+    read more memory. Reductions end a kernel. A reshape between kernels becomes
+    a view.
+  }];
+}
+
+def FitPass : Shardfit_Pass<"fit"> {
+  let summary = "Orders the ops so that little is live at once";
+  let description = [{
+    Uploads and gathers move to just before their use. Work that frees memory,
+    such as an optimizer update and its download, runs as soon as it can.
+  }];
+}
+
+def BufferizePass
+    : Shardfit_PassWith<"bufferize", ["::shardfit::rt::RuntimeDialect"]> {
+  let summary = "Gives each value a buffer, and lowers to `shardfit_rt`";
+  let description = [{
+    Kernels and all-reduces work in place where they can, and results are
+    written straight to their buffers, donated ones too. Equal kernels become one
+    function. Everything is still on the compute stream.
+  }];
+  let options = [hardwareOption, targetOption];
+}
+
+def SchedulePass
+    : Shardfit_PassWith<"schedule", ["::shardfit::rt::RuntimeDialect"]> {
+  let summary = "Assigns streams, events and arena offsets";
+  let options = [
+    hardwareOption,
+    Option<"overlap", "overlap", "bool", "true",
+           "Run transfers beside compute, on streams of their own">,
+    Option<"memoryBudget", "memory-budget", "int64_t", "-1",
+           "Bytes that overlap may fill; by default, the hardware's">,
+  ];
+}
+
+def VerifyPass : Shardfit_Pass<"verify"> {
+  let summary = "Proves a schedule free of races and overlapping buffers";
+}
+
+def LowerToLLVMPass : Shardfit_PassWith<"lower-to-llvm",
+    ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
+     "::mlir::cf::ControlFlowDialect", "::mlir::complex::ComplexDialect",
+     "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"]> {
+  let summary = "Generates the kernels, and the calls of the runtime's C ABI";
+  let options = [targetOption];
+}
+
+#endif // SHARDFIT_PASSES

@@ -1,0 +1,1 @@
+add_shardfit_mlir_library(ShardfitRuntimeDialect Runtime.cpp LINK ShardfitDialect)

@@ -1,0 +1,11 @@
+add_shardfit_mlir_library(ShardfitDialect
+  Attributes.cpp
+  Cleanup.cpp
+  DeviceGrid.cpp
+  Dialect.cpp
+  Keywords.cpp
+  Ops.cpp
+  ShardingRule.cpp
+  Tensors.cpp
+  VerifyShardings.cpp
+  LINK ShardfitSharding)

@@ -1,0 +1,166 @@
+//===- Dialect.cpp - The dialect and the attributes it puts on others -----===//
+
+#include "shardfit/Dialect/Shardfit/Shardfit.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+#include "shardfit/Dialect/Shardfit/Interfaces.cpp.inc"
+#include "shardfit/Dialect/Shardfit/ShardfitDialect.cpp.inc"
+
+void ShardfitDialect::initialize() {
+  registerAttributes();
+  addOperations<
+#define GET_OP_LIST
+#include "shardfit/Dialect/Shardfit/ShardfitOps.cpp.inc"
+      >();
+}
+
+LogicalResult ShardfitDialect::verifyOperationAttribute(Operation *op,
+                                                        NamedAttribute attr) {
+  if (attr.getName() == partitionedAttrName && isa<func::FuncOp>(op))
+    return success();
+  if (attr.getName() != shardingsAttrName)
+    return op->emitError() << "unknown attribute " << attr.getName();
+  auto all = dyn_cast<ArrayAttr>(attr.getValue());
+  if (!all || all.size() != op->getNumResults() ||
+      !llvm::all_of(all, llvm::IsaPred<ShardingAttr>))
+    return op->emitError() << attr.getName()
+                           << " must hold one sharding for each result";
+  for (auto [sharding, type] :
+       llvm::zip(all.getAsRange<ShardingAttr>(), op->getResultTypes()))
+    if (failed(verifySharding(sharding, type, op,
+                              [&] { return op->emitError(); })))
+      return failure();
+  return success();
+}
+
+static LogicalResult verifySignatureAttribute(Operation *op, Type type,
+                                              NamedAttribute attr,
+                                              EmitErrorFn emitError) {
+  if (attr.getName() == shardingAttrName) {
+    auto sharding = dyn_cast<ShardingAttr>(attr.getValue());
+    if (!sharding)
+      return emitError() << attr.getName() << " must be a #shardfit.sharding";
+    return verifySharding(sharding, type, op, emitError);
+  }
+  if (attr.getName() == nameAttrName) {
+    if (!isa<StringAttr>(attr.getValue()))
+      return emitError() << attr.getName() << " must be a string";
+    return success();
+  }
+  if (attr.getName() == wholeTypeAttrName) {
+    auto whole = dyn_cast<TypeAttr>(attr.getValue());
+    if (!whole || !isStaticTensor(whole.getValue()))
+      return emitError() << attr.getName() << " must be a tensor type";
+    return success();
+  }
+  return emitError() << "unknown attribute " << attr.getName();
+}
+
+static LogicalResult verifyDonation(FunctionOpInterface function,
+                                    unsigned argument, Attribute value,
+                                    EmitErrorFn emitError) {
+  auto result = dyn_cast<IntegerAttr>(value);
+  if (!result || result.getValue().uge(function.getNumResults()))
+    return emitError() << "is donated to " << value << ", but there are "
+                       << function.getNumResults() << " results";
+  for (unsigned other = 0; other < argument; ++other)
+    if (auto taken =
+            function.getArgAttrOfType<IntegerAttr>(other, donatedToAttrName);
+        taken && APInt::isSameValue(taken.getValue(), result.getValue()))
+      return emitError() << "is donated to the same result as argument "
+                         << other;
+  return success();
+}
+
+LogicalResult ShardfitDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                        unsigned index,
+                                                        NamedAttribute attr) {
+  auto function = cast<FunctionOpInterface>(op);
+  Location loc = function.isExternal() ? op->getLoc()
+                                       : function.getArgument(index).getLoc();
+  auto emitError = [&] {
+    return mlir::emitError(loc) << "argument " << index << ": ";
+  };
+  if (attr.getName() == donatedToAttrName)
+    return verifyDonation(function, index, attr.getValue(), emitError);
+  return verifySignatureAttribute(op, function.getArgumentTypes()[index], attr,
+                                  emitError);
+}
+
+LogicalResult ShardfitDialect::verifyRegionResultAttribute(
+    Operation *op, unsigned, unsigned index, NamedAttribute attr) {
+  return verifySignatureAttribute(
+      op, cast<FunctionOpInterface>(op).getResultTypes()[index], attr,
+      [&] { return emitError(op->getLoc()) << "result " << index << ": "; });
+}
+
+FailureOr<func::FuncOp> shardfit::findEntry(ModuleOp module) {
+  SmallVector<func::FuncOp> candidates;
+  for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+    if (function.getName() == "main") {
+      candidates = {function};
+      break;
+    }
+    if (function.isPublic())
+      candidates.push_back(function);
+  }
+  if (candidates.size() != 1)
+    return emitError(module.getLoc())
+           << "expected a function named @main, or one public function, but "
+              "found "
+           << candidates.size();
+  if (!candidates.front().getBody().hasOneBlock())
+    return emitError(candidates.front().getLoc())
+           << "the entry function must have a body of one block";
+  return candidates.front();
+}
+
+ShardingAttr shardfit::getSharding(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op) {
+    auto argument = cast<BlockArgument>(value);
+    auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+    return function ? function.getArgAttrOfType<ShardingAttr>(
+                          argument.getArgNumber(), shardingAttrName)
+                    : ShardingAttr();
+  }
+  if (auto all = op->getAttrOfType<ArrayAttr>(shardingsAttrName))
+    return cast<ShardingAttr>(all[cast<OpResult>(value).getResultNumber()]);
+  if (auto constraint = dyn_cast<ConstraintOp>(op))
+    return constraint.getSharding();
+  if (auto reshard = dyn_cast<ReshardOp>(op))
+    return reshard.getSharding();
+  return {};
+}
+
+void shardfit::setShardings(Operation *op, ArrayRef<Attribute> all) {
+  if (auto constraint = dyn_cast<ConstraintOp>(op))
+    constraint.setShardingAttr(cast<ShardingAttr>(all.front()));
+  else if (auto reshard = dyn_cast<ReshardOp>(op))
+    reshard.setShardingAttr(cast<ShardingAttr>(all.front()));
+  else
+    op->setDiscardableAttr(shardingsAttrName,
+                           ArrayAttr::get(op->getContext(), all));
+}
+
+void shardfit::setSignatureAttrs(func::FuncOp function, StringRef name,
+                                 ArrayRef<Attribute> arguments,
+                                 ArrayRef<Attribute> results) {
+  auto merge = [&](SmallVectorImpl<DictionaryAttr> &all,
+                   ArrayRef<Attribute> values) {
+    for (auto [dictionary, value] : llvm::zip_equal(all, values)) {
+      NamedAttrList attrs(dictionary);
+      attrs.set(name, value);
+      dictionary = attrs.getDictionary(function.getContext());
+    }
+  };
+  SmallVector<DictionaryAttr> argumentAttrs, resultAttrs;
+  function.getAllArgAttrs(argumentAttrs);
+  function.getAllResultAttrs(resultAttrs);
+  merge(argumentAttrs, arguments);
+  merge(resultAttrs, results);
+  function.setAllArgAttrs(argumentAttrs);
+  function.setAllResultAttrs(resultAttrs);
+}
