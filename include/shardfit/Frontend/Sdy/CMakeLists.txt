@@ -1,0 +1,1 @@
+shardfit_dialect(Sdy sdy)

@@ -1,0 +1,34 @@
+//===- CHLOOps.td - Ops that import expands ----------------*- tablegen -*-===//
+
+#ifndef SHARDFIT_CHLO_OPS
+#define SHARDFIT_CHLO_OPS
+
+include "shardfit/Frontend/StableHLO/StableHLOBase.td"
+
+def CHLO_Dialect : Dialect {
+  let name = "chlo";
+  let cppNamespace = "::shardfit::chlo";
+}
+
+class CHLO_UnaryOp<string mnemonic, Type type>
+    : Op<CHLO_Dialect, mnemonic, [Pure, SameOperandsAndResultType]> {
+  let arguments = (ins type:$operand);
+  let results = (outs type:$result);
+  let assemblyFormat =
+      "$operand attr-dict `:` type($operand) `->` type($result)";
+}
+
+def CHLO_ErfInvOp : CHLO_UnaryOp<"erf_inv", HLO_Floats>;
+def CHLO_SquareOp : CHLO_UnaryOp<"square", HLO_Tensor>;
+
+def CHLO_TopKOp : Op<CHLO_Dialect, "top_k", [Pure]> {
+  let arguments = (ins HLO_Reals:$operand, I64Attr:$k);
+  let results = (outs HLO_Reals:$values, HLO_Integers:$indices);
+  let assemblyFormat = [{
+    `(` $operand `,` `k` `=` $k `)` attr-dict `:` type($operand)
+    `->` `(` type($values) `,` type($indices) `)`
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // SHARDFIT_CHLO_OPS

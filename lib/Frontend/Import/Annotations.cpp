@@ -1,0 +1,235 @@
+//===- Annotations.cpp - Shardy's and XLA's annotations become ours -------===//
+
+#include "Import.h"
+
+#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "shardfit/Frontend/Sdy/Sdy.h"
+#include "shardfit/Frontend/StableHLO/StableHLO.h"
+
+#include "mlir/IR/PatternMatch.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+static FailureOr<MemoryKind> importKind(Attribute attr, EmitErrorFn emitError) {
+  auto name = dyn_cast_or_null<StringAttr>(attr);
+  if (!name)
+    return emitError() << "a memory kind must be a string";
+  KeywordSet kinds = keywordsOf(MemoryKind());
+  if (std::optional<size_t> kind = kinds.find(name))
+    return static_cast<MemoryKind>(*kind);
+  return kinds.refuse(emitError(), name);
+}
+
+/// Ignoring these would lose the user's shardings without a word.
+static LogicalResult refuseOldSharding(Attribute attr, EmitErrorFn emitError) {
+  auto text = dyn_cast_or_null<StringAttr>(attr);
+  if (!text || text.getValue() == "{replicated}")
+    return success();
+  return emitError() << "'mhlo.sharding' strings are not supported; lower the "
+                        "program with Shardy, as JAX does by default";
+}
+
+namespace {
+class AnnotationImporter {
+public:
+  explicit AnnotationImporter(func::FuncOp entry)
+      : entry(entry), rewriter(entry.getContext()) {}
+
+  LogicalResult run();
+
+private:
+  LogicalResult importSignature();
+  LogicalResult importTensor(NamedAttrList &attrs, Type type,
+                             EmitErrorFn emitError);
+  void importDonors();
+  LogicalResult importOp(Operation *op);
+  LogicalResult importPlacement(stablehlo::CustomCallOp call);
+  LogicalResult importOpShardings(Operation *op);
+
+  func::FuncOp entry;
+  IRRewriter rewriter;
+  FlatSymbolRefAttr mainMesh;
+};
+} // namespace
+
+LogicalResult AnnotationImporter::importTensor(NamedAttrList &attrs, Type type,
+                                               EmitErrorFn emitError) {
+  if (!isStaticTensor(type))
+    return emitError() << "expected a tensor of static shape, but this is "
+                       << type;
+  if (failed(refuseOldSharding(attrs.erase("mhlo.sharding"), emitError)))
+    return failure();
+  auto sharding = dyn_cast_or_null<ShardingAttr>(attrs.get(shardingAttrName));
+  if (Attribute attr = attrs.erase("sdy.sharding")) {
+    auto wrapped = dyn_cast<sdy::TensorShardingAttr>(attr);
+    if (!wrapped)
+      return emitError() << "'sdy.sharding' must be a #sdy.sharding";
+    sharding = wrapped.getValue();
+  }
+  if (Attribute attr = attrs.erase("mhlo.memory_kind")) {
+    FailureOr<MemoryKind> kind = importKind(attr, emitError);
+    if (failed(kind))
+      return failure();
+    if (!sharding)
+      sharding =
+          ShardingAttr::getOpen(mainMesh, cast<ShapedType>(type).getRank());
+    if (isOnHost(*kind))
+      sharding = sharding.withKind(*kind);
+  }
+  if (sharding) {
+    if (failed(verifySharding(sharding, type, entry, emitError)))
+      return failure();
+    if (!sharding.getUnreduced().empty())
+      return emitError() << "a tensor that travels whole cannot be unreduced";
+    attrs.set(shardingAttrName, sharding);
+  }
+  if (auto name = dyn_cast_or_null<StringAttr>(attrs.erase("jax.result_info"));
+      name && !name.empty())
+    attrs.set(nameAttrName, name);
+  return success();
+}
+
+/// JAX leaves it to the compiler to pair some donated arguments with results.
+void AnnotationImporter::importDonors() {
+  llvm::SetVector<unsigned> free;
+  free.insert_range(llvm::seq(entry.getNumResults()));
+  for (unsigned i = 0; i < entry.getNumArguments(); ++i)
+    if (auto result = entry.getArgAttrOfType<IntegerAttr>(i, donatedToAttrName))
+      free.remove(result.getValue().getLimitedValue(UINT32_MAX - 2));
+
+  for (BlockArgument argument : entry.getArguments()) {
+    unsigned i = argument.getArgNumber();
+    if (!entry.removeArgAttr(i, "jax.buffer_donor") ||
+        entry.getArgAttr(i, donatedToAttrName))
+      continue;
+    auto fits = [&](unsigned result) {
+      Attribute sharding = entry.getResultAttr(result, shardingAttrName);
+      return entry.getResultTypes()[result] == argument.getType() &&
+             (!sharding || sharding == entry.getArgAttr(i, shardingAttrName));
+    };
+    if (const auto *found = llvm::find_if(free, fits); found != free.end()) {
+      entry.setArgAttr(i, donatedToAttrName,
+                       rewriter.getI64IntegerAttr(*found));
+      free.erase(found);
+    }
+  }
+}
+
+LogicalResult AnnotationImporter::importSignature() {
+  SmallVector<DictionaryAttr> arguments, results;
+  for (BlockArgument argument : entry.getArguments()) {
+    NamedAttrList attrs(entry.getArgAttrDict(argument.getArgNumber()));
+    if (failed(importTensor(attrs, argument.getType(), [&] {
+          return emitError(argument.getLoc())
+                 << "argument " << argument.getArgNumber() << ": ";
+        })))
+      return failure();
+    if (Attribute result = attrs.erase("tf.aliasing_output"))
+      attrs.set(donatedToAttrName, result);
+    if (auto name = dyn_cast<NameLoc>(argument.getLoc()))
+      attrs.set(nameAttrName, name.getName());
+    arguments.push_back(attrs.getDictionary(entry.getContext()));
+  }
+  for (auto [i, type] : llvm::enumerate(entry.getResultTypes())) {
+    NamedAttrList attrs(entry.getResultAttrDict(i));
+    if (failed(importTensor(attrs, type, [&] {
+          return emitError(entry.getLoc()) << "result " << i << ": ";
+        })))
+      return failure();
+    results.push_back(attrs.getDictionary(entry.getContext()));
+  }
+  entry.setAllArgAttrs(arguments);
+  entry.setAllResultAttrs(results);
+  importDonors();
+  return success();
+}
+
+LogicalResult
+AnnotationImporter::importPlacement(stablehlo::CustomCallOp call) {
+  auto fail = [&] { return emitError(call.getLoc()); };
+  auto options =
+      call->getAttrOfType<DictionaryAttr>("mhlo.frontend_attributes");
+  if (!options || call.getNumResults() != 1 ||
+      call.getOperandTypes() != call.getResultTypes() ||
+      !isStaticTensor(call.getResult(0).getType()))
+    return fail() << "a placement needs one tensor and its memory kind";
+  FailureOr<MemoryKind> kind =
+      importKind(options.get("_xla_buffer_placement"), fail);
+  if (failed(kind))
+    return failure();
+  rewriter.replaceOpWithNewOp<WithMemoryKindOp>(call, call.getOperand(0),
+                                                *kind);
+  return success();
+}
+
+/// A sharding written on an op constrains its results.
+LogicalResult AnnotationImporter::importOpShardings(Operation *op) {
+  auto fail = [&] { return emitError(op->getLoc()); };
+  if (failed(
+          refuseOldSharding(op->removeDiscardableAttr("mhlo.sharding"), fail)))
+    return failure();
+  Attribute attr = op->removeDiscardableAttr("sdy.sharding");
+  if (!attr)
+    return success();
+  auto all = dyn_cast<sdy::ShardingsAttr>(attr);
+  if (!all || all.getValues().size() != op->getNumResults())
+    return fail() << "'sdy.sharding' must hold one sharding for each result";
+  rewriter.setInsertionPointAfter(op);
+  for (auto [result, sharding] : llvm::zip(op->getResults(), all.getValues())) {
+    if (failed(verifySharding(sharding, result.getType(), op, fail)))
+      return failure();
+    auto constraint =
+        ConstraintOp::create(rewriter, op->getLoc(), result, sharding);
+    result.replaceAllUsesExcept(constraint, constraint);
+  }
+  return success();
+}
+
+LogicalResult AnnotationImporter::importOp(Operation *op) {
+  if (failed(importOpShardings(op)))
+    return failure();
+  rewriter.setInsertionPoint(op);
+  if (isa<sdy::ShardingConstraintOp, sdy::ReshardOp>(op)) {
+    Value input = op->getOperand(0);
+    ShardingAttr sharding =
+        op->getAttrOfType<sdy::TensorShardingAttr>("sharding").getValue();
+    if (failed(verifySharding(sharding, input.getType(), op,
+                              [&] { return emitError(op->getLoc()); })))
+      return failure();
+    if (isa<sdy::ReshardOp>(op))
+      rewriter.replaceOpWithNewOp<ReshardOp>(op, input, sharding, nullptr);
+    else
+      rewriter.replaceOpWithNewOp<ConstraintOp>(op, input, sharding);
+  } else if (auto call = dyn_cast<stablehlo::CustomCallOp>(op)) {
+    if (call.getCallTargetName() == "annotate_device_placement")
+      return importPlacement(call);
+  }
+  return success();
+}
+
+LogicalResult AnnotationImporter::run() {
+  auto module = entry->getParentOfType<ModuleOp>();
+  if (auto replicas = module->getAttrOfType<IntegerAttr>("mhlo.num_replicas");
+      replicas && !replicas.getValue().isOne())
+    return emitError(module.getLoc())
+           << "replicas, as 'pmap' makes them, are not supported; use a mesh";
+  for (auto mesh : llvm::make_early_inc_range(module.getOps<sdy::MeshOp>())) {
+    rewriter.setInsertionPoint(mesh);
+    rewriter.replaceOpWithNewOp<MeshOp>(mesh, mesh.getSymName(),
+                                        mesh.getMesh());
+  }
+  mainMesh =
+      FlatSymbolRefAttr::get(getOrCreateMainMesh(module).getSymNameAttr());
+  if (failed(importSignature()))
+    return failure();
+
+  SmallVector<Operation *> ops;
+  entry.getBody().walk([&](Operation *op) { ops.push_back(op); });
+  return success(llvm::all_of(
+      ops, [&](Operation *op) { return succeeded(importOp(op)); }));
+}
+
+LogicalResult shardfit::importAnnotations(func::FuncOp entry) {
+  return AnnotationImporter(entry).run();
+}

@@ -1,0 +1,212 @@
+//===- Expand.cpp - Ops that simpler ones can express ---------------------===//
+
+#include "Import.h"
+
+#include "shardfit/Frontend/StableHLO/Builders.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace shardfit;
+using namespace shardfit::stablehlo;
+
+using Values = SmallVector<Value>;
+using Comparator = function_ref<Value(ValueRange, ValueRange)>;
+
+/// Sorts with each element's position as the last key, so that any algorithm
+/// gives the stable order. The positions are the last result.
+static Values sortWithPositions(TensorBuilder &b, Values inputs, int64_t dim,
+                                Comparator precedes) {
+  ArrayRef<int64_t> shape = shapeOf(inputs.front());
+  inputs.push_back(b.iota(
+      shape, b.builder.getIntegerType(shape[dim] > INT32_MAX ? 64 : 32), dim));
+  auto sort = SortOp::create(b.builder, b.loc, ValueRange(inputs).getTypes(),
+                             inputs, dim, /*is_stable=*/false);
+  OpBuilder::InsertionGuard guard(b.builder);
+  Block *block = b.builder.createBlock(&sort.getBody());
+  Values lhs, rhs;
+  for (Value input : inputs)
+    for (Values *side : {&lhs, &rhs})
+      side->push_back(block->addArgument(
+          RankedTensorType::get({}, elementTypeOf(input)), b.loc));
+  Value lhsPosition = lhs.pop_back_val(), rhsPosition = rhs.pop_back_val();
+  Value before = precedes(lhs, rhs), after = precedes(rhs, lhs);
+  Value earlier = b.compare(Direction::LT, lhsPosition, rhsPosition);
+  Value tied = b.compare(Direction::EQ, before, after);
+  ReturnOp::create(b.builder, b.loc, b.select(tied, earlier, before));
+  return sort.getResults();
+}
+
+static Values expand(TensorBuilder &b, SortOp op) {
+  if (!op.getIsStable())
+    return {};
+  Values sorted =
+      sortWithPositions(b, op.getInputs(), op.getSortedDim(),
+                        [&](ValueRange lhs, ValueRange rhs) {
+                          Values arguments;
+                          for (auto [left, right] : llvm::zip(lhs, rhs))
+                            arguments.append({left, right});
+                          return b.inlineCopy(op.getBody(), arguments).front();
+                        });
+  sorted.pop_back();
+  return sorted;
+}
+
+static Values expand(TensorBuilder &b, chlo::TopKOp op) {
+  int64_t dim = rankOf(op.getOperand()) - 1;
+  auto k = static_cast<int64_t>(op.getK());
+  Values sorted = sortWithPositions(
+      b, {op.getOperand()}, dim, [&](ValueRange lhs, ValueRange rhs) {
+        return b.compare(Direction::GT, lhs[0], rhs[0], /*totalOrder=*/true);
+      });
+  return {b.sliceDim(sorted[0], dim, 0, k),
+          b.convert(b.sliceDim(sorted[1], dim, 0, k), b.builder.getI32Type())};
+}
+
+static Values expand(TensorBuilder &b, chlo::SquareOp op) {
+  return {b.apply<MultiplyOp>(op.getOperand(), op.getOperand())};
+}
+
+static Value polynomial(TensorBuilder &b, Value x,
+                        ArrayRef<double> highestFirst) {
+  Value sum = b.splatLike(x, highestFirst.front());
+  for (double coefficient : highestFirst.drop_front()) {
+    Value scaled = b.apply<MultiplyOp>(sum, x);
+    sum = b.apply<AddOp>(scaled, b.splatLike(x, coefficient));
+  }
+  return sum;
+}
+
+/// The single-precision polynomials of M. Giles, "Approximating the erfinv
+/// function" (2010). They would be too coarse for f64.
+static Values expand(TensorBuilder &b, chlo::ErfInvOp op) {
+  Type element = elementTypeOf(op.getOperand());
+  if (element.isF64())
+    return {};
+  Value x = b.convert(op.getOperand(), b.builder.getF32Type());
+  Value square = b.apply<MultiplyOp>(x, x);
+  Value w = b.apply<NegateOp>(b.apply<LogPlusOneOp>(b.apply<NegateOp>(square)));
+  Value centre = polynomial(b, b.apply<SubtractOp>(w, b.splatLike(w, 2.5)),
+                            {2.81022636e-08, 3.43273939e-07, -3.5233877e-06,
+                             -4.39150654e-06, 0.00021858087, -0.00125372503,
+                             -0.00417768164, 0.246640727, 1.50140941});
+  Value root = b.apply<SqrtOp>(w);
+  Value tail = polynomial(b, b.apply<SubtractOp>(root, b.splatLike(w, 3)),
+                          {-0.000200214257, 0.000100950558, 0.00134934322,
+                           -0.00367342844, 0.00573950773, -0.0076224613,
+                           0.00943887047, 1.00167406, 2.83297682});
+  Value factor =
+      b.select(b.compare(Direction::LT, w, b.splatLike(w, 5)), centre, tail);
+  Value atEnd = b.compare(Direction::EQ, square, b.splatLike(x, 1));
+  factor = b.select(atEnd, b.splatLike(x, INFINITY), factor);
+  return {b.convert(b.apply<MultiplyOp>(factor, x), element)};
+}
+
+static Values reduceWindow(TensorBuilder &b, ValueRange inputs,
+                           ValueRange inits, ArrayRef<WindowDim> window,
+                           function_ref<Values(ValueRange, ValueRange)> body) {
+  SmallVector<int64_t> shape, sizes, strides, dilations, padding;
+  for (auto [extent, dim] : llvm::zip(shapeOf(inputs.front()), window)) {
+    shape.push_back(dim.outputExtent(extent));
+    sizes.push_back(dim.size);
+    strides.push_back(dim.stride);
+    dilations.push_back(dim.baseDilation);
+    padding.append({dim.low, dim.high});
+  }
+  SmallVector<Type> types, elements;
+  for (Value input : inputs) {
+    types.push_back(tensorTypeOf(input).clone(shape));
+    elements.push_back(elementTypeOf(input));
+  }
+  auto op = ReduceWindowOp::create(
+      b.builder, b.loc, types, inputs, inits,
+      b.builder.getDenseI64ArrayAttr(sizes),
+      b.builder.getDenseI64ArrayAttr(strides),
+      b.builder.getDenseI64ArrayAttr(dilations), nullptr,
+      DenseIntElementsAttr::get(RankedTensorType::get({std::ssize(window), 2},
+                                                      b.builder.getI64Type()),
+                                padding));
+  b.fillReducer(op.getBody(), elements, body);
+  return op.getResults();
+}
+
+/// Two sliding windows, which our kernels visit in row-major order, counting as
+/// they go. The first finds which of its places, from 1, each window selects.
+/// The second passes each element over the windows that hold it, last place
+/// first. Nothing is written twice, and only halos move between devices.
+static Values expand(TensorBuilder &b, SelectAndScatterOp op) {
+  SmallVector<WindowDim> window = op.getWindow();
+  Type counter = b.builder.getI32Type();
+  auto count = [&](int64_t value, ArrayRef<int64_t> shape = {}) {
+    return b.splat(RankedTensorType::get(shape, counter), APInt(32, value));
+  };
+  Value present = count(1, shapeOf(op.getOperand()));
+  Value chosen = reduceWindow(
+      b, {op.getOperand(), present, present},
+      {op.getInitValue(), count(0), count(0)}, window,
+      [&](ValueRange state, ValueRange next) -> Values {
+        Value place = b.apply<AddOp>(state[2], count(1));
+        Value keeps = b.inlineCopy(op.getSelect(), {state[0], next[0]}).front();
+        Value hasChoice = b.compare(Direction::NE, state[1], count(0));
+        Value isPadding = b.compare(Direction::EQ, next[1], count(0));
+        keeps = b.apply<OrOp>(b.apply<AndOp>(keeps, hasChoice), isPadding);
+        return {b.select(keeps, state[0], next[0]),
+                b.select(keeps, state[1], place), place};
+      })[1];
+
+  SmallVector<WindowDim> transposed;
+  for (auto [dim, extent, windows] :
+       llvm::zip(window, shapeOf(op.getOperand()), shapeOf(op.getSource()))) {
+    WindowDim back{.size = dim.size,
+                   .low = dim.size - 1 - dim.low,
+                   .baseDilation = dim.stride};
+    back.high = extent + dim.size - 1 - back.paddedExtent(windows);
+    transposed.push_back(back);
+  }
+  int64_t places = llvm::product_of(op.getWindowDimensions());
+  return {reduceWindow(
+      b, {op.getSource(), chosen}, {op.getInitValue(), count(0)}, transposed,
+      [&](ValueRange state, ValueRange next) -> Values {
+        Value place = b.apply<SubtractOp>(count(places), state[1]);
+        Value hits = b.compare(Direction::EQ, place, next[1]);
+        Value sum = b.inlineCopy(op.getScatter(), {state[0], next[0]}).front();
+        return {b.select(hits, sum, state[0]),
+                b.apply<AddOp>(state[1], count(1))};
+      })[0]};
+}
+
+/// Sums of 16-bit floats lose too much, and each mesh would lose differently.
+static Values expand(TensorBuilder &b, ReduceOp op) {
+  Type element = elementTypeOf(op.getOperand(0));
+  std::optional<Reduction> reduction = matchReduction(op.getBody());
+  if ((!element.isF16() && !element.isBF16()) ||
+      (reduction != Reduction::Sum && reduction != Reduction::Product))
+    return {};
+  Type wide = b.builder.getF32Type();
+  Value init = op.getOperand(1);
+  auto known = dyn_cast_or_null<FloatAttr>(matchSplat(init));
+  init =
+      known ? b.splat(RankedTensorType::get({}, wide), known.getValueAsDouble())
+            : b.convert(init, wide);
+  auto sum = ReduceOp::create(
+      b.builder, b.loc, TypeRange{tensorTypeOf(op.getResult(0)).clone(wide)},
+      b.convert(op.getOperand(0), wide), init, op.getDimensions());
+  b.fillReducer(sum.getBody(), wide, reduction.value_or(Reduction::Sum));
+  return {b.convert(sum.getResult(0), element)};
+}
+
+void shardfit::expandOps(func::FuncOp entry) {
+  entry.walk([](Operation *op) {
+    OpBuilder builder(op);
+    TensorBuilder b(builder, op->getLoc());
+    Values results = TypeSwitch<Operation *, Values>(op)
+                         .Case<SortOp, SelectAndScatterOp, ReduceOp,
+                               chlo::TopKOp, chlo::SquareOp, chlo::ErfInvOp>(
+                             [&](auto known) { return expand(b, known); })
+                         .Default(Values());
+    if (results.empty())
+      return;
+    op->replaceAllUsesWith(results);
+    op->erase();
+  });
+}
