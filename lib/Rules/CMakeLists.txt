@@ -1,0 +1,21 @@
+add_shardfit_mlir_library(ShardfitRules
+  IndexAlgebra.cpp
+  KernelBuilder.cpp
+  LocalOps.cpp
+  Scalars.cpp
+  ShardBuilder.cpp
+  LINK ShardfitRuntimeDialect)
+
+add_shardfit_mlir_library(ShardfitStableHLORules
+  StableHLO/Arithmetic.cpp
+  StableHLO/DynamicSlice.cpp
+  StableHLO/Elementwise.cpp
+  StableHLO/Families.cpp
+  StableHLO/GatherScatter.cpp
+  StableHLO/Product.cpp
+  StableHLO/Reduction.cpp
+  StableHLO/Shape.cpp
+  StableHLO/Shift.cpp
+  StableHLO/Sort.cpp
+  StableHLO/Window.cpp
+  LINK ShardfitRules ShardfitStableHLO)

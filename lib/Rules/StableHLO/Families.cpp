@@ -1,0 +1,129 @@
+//===- Families.cpp - What StableHLO's families of rules share ------------===//
+
+#include "Families.h"
+
+#include "shardfit/Rules/Registration.h"
+
+using namespace mlir;
+using namespace shardfit;
+using namespace shardfit::stablehlo;
+
+void shardfit::registerStableHLORules(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, StableHLODialect *) {
+    attachElementwiseRules(*context);
+    attachShapeRules(*context);
+    attachShiftRules(*context);
+    attachDynamicSliceRules(*context);
+    attachGatherScatterRules(*context);
+    attachReductionRules(*context);
+    attachProductRules(*context);
+    attachWindowRules(*context);
+    attachSortRules(*context);
+  });
+}
+
+int stablehlo::addWindowedFactor(ShardingRule &rule, int64_t size,
+                                 double movedShare) {
+  int factor = rule.addFactor(size, FactorKind::Windowed);
+  rule.factors[factor].movedShare = movedShare;
+  return factor;
+}
+
+bool stablehlo::isIdentity(Value init, Reduction reduction) {
+  Attribute value = matchSplat(init);
+  if (auto integer = dyn_cast_or_null<IntegerAttr>(value))
+    return integer.getValue() ==
+           integerIdentity(cast<IntegerType>(integer.getType()), reduction);
+  auto real = dyn_cast_or_null<FloatAttr>(value);
+  return real && real.getValueAsDouble() == floatIdentity(reduction);
+}
+
+Value stablehlo::blockOffsetTensor(ShardBuilder &b, const AxisList &axes,
+                                   int64_t step, int64_t offset) {
+  auto type = RankedTensorType::get({}, b.getI64Type());
+  if (axes.empty() || step == 0)
+    return tensors(b).splat(type, APInt(64, offset, /*isSigned=*/true));
+  return FromHostOp::create(b, type, b.blockOffset(axes, step, offset));
+}
+
+Value stablehlo::clampedPositions(TensorBuilder t, Value indices, int64_t low,
+                                  int64_t high) {
+  auto bound = [&](int64_t value) {
+    return t.splat(tensorTypeOf(indices), APInt(64, value, /*isSigned=*/true));
+  };
+  if (elementTypeOf(indices).isUnsignedInteger(64))
+    indices = t.apply<MinimumOp>(indices, bound(INT64_MAX));
+  indices = t.convert(indices, t.builder.getI64Type());
+  indices = t.apply<MaximumOp>(indices, bound(low));
+  return t.apply<MinimumOp>(indices, bound(high));
+}
+
+Value stablehlo::fetchPadded(ShardBuilder &b, unsigned operand,
+                             ArrayRef<PaddedSpan> spans, Value fill) {
+  Value shard = b.operands[operand];
+  ArrayRef<int64_t> shape = shapeOf(b.op->getOperand(operand));
+  const Layout &layout = b.operandLayouts[operand];
+
+  // Devices may start at different places between two dilated elements: each
+  // fetches enough for the worst of them, and then skips its own phase.
+  SmallVector<Span> source = ShardBuilder::ownSpans(shard);
+  SmallVector<Span> phases(shape.size());
+  SmallVector<int64_t> holes(shape.size()), lengths(shapeOf(shard));
+  for (auto [dim, span, low, dilation] : spans) {
+    int64_t offset = llvm::divideFloorSigned(span.offset - low, dilation);
+    Span &phase = phases[dim];
+    phase = {span.offset - low - offset * dilation, span.step % dilation};
+    int64_t worst = phase.offset + phase.step * (sizeOf(layout.dims[dim]) - 1);
+    source[dim] = {offset, span.step / dilation,
+                   llvm::divideCeilSigned(worst + span.length, dilation)};
+    holes[dim] = dilation - 1;
+    lengths[dim] = span.length;
+  }
+  Value value = b.fetch(shard, shape, layout, source);
+  for (const PaddedSpan &padded : spans)
+    value = b.maskOutside(value, padded.dim, layout.dims[padded.dim],
+                          source[padded.dim], shape[padded.dim], fill);
+
+  TensorBuilder t = tensors(b);
+  value = t.pad(value, fill, SmallVector<int64_t>(shape.size()), holes, holes);
+  if (shapeOf(value) == ArrayRef(lengths))
+    return value;
+  SmallVector<Value> starts;
+  for (auto [axes, phase] : llvm::zip(layout.dims, phases))
+    starts.push_back(blockOffsetTensor(b, axes, phase.step, phase.offset));
+  return t.dynamicSlice(value, starts, lengths);
+}
+
+std::pair<AffineExpr, Value>
+stablehlo::undoPadding(KernelBuilder &b, AffineExpr position, int64_t low,
+                       int64_t dilation, int64_t extent) {
+  AffineExpr source = b.floorDiv(position - low, dilation);
+  AffineExpr hole = b.mod(position - low, dilation);
+  return {source, b.isWithin({source, hole}, {extent, 1})};
+}
+
+Value stablehlo::positionAt(KernelBuilder &b, Value tensor, IndexRef index) {
+  return scalars::toPosition(b, elementTypeOf(tensor),
+                             b.element(tensor, index));
+}
+
+ProductSum::ProductSum(KernelBuilder &b, Operation *op)
+    : b(b), op(op), sumType(elementTypeOf(op->getResult(0))) {
+  if (isa<FloatType>(sumType))
+    sumType = scalars::heldType(sumType);
+}
+
+Value ProductSum::zero() { return scalars::real(b, sumType, 0); }
+
+Value ProductSum::product(IndexRef lhs, IndexRef rhs) {
+  auto read = [&](Value tensor, IndexRef index) {
+    return scalars::convert(b, elementTypeOf(tensor), sumType,
+                            b.element(tensor, index));
+  };
+  Value left = read(op->getOperand(0), lhs);
+  return scalars::multiply(b, left, read(op->getOperand(1), rhs));
+}
+
+Value ProductSum::finish(Value sum) {
+  return scalars::convert(b, sumType, elementTypeOf(op->getResult(0)), sum);
+}
