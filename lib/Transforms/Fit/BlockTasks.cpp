@@ -1,0 +1,259 @@
+//===- BlockTasks.cpp - A fused block as the solvers see it ---------------===//
+
+#include "BlockTasks.h"
+
+#include "shardfit/Transforms/Blocks.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+Value shardfit::storageOf(Value value) {
+  while (isa_and_nonnull<ViewOp, BarrierOp, CopyDoneOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(
+        cast<OpResult>(value).getResultNumber());
+  return value;
+}
+
+static Memory toMemory(Attribute sharding) {
+  return sharding && isOnHost(cast<ShardingAttr>(sharding).getKindOrDevice())
+             ? Memory::Host
+             : Memory::Device;
+}
+
+static Memory memoryOf(Value value) {
+  value = storageOf(value);
+  if (auto copy = value.getDefiningOp<CopyStartOp>())
+    return isOnHost(copy.getKind()) ? Memory::Host : Memory::Device;
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *owner =
+      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
+  if (isa<func::FuncOp>(owner))
+    return toMemory(getSharding(value));
+  if (!isa<scf::ForOp, scf::WhileOp>(owner))
+    return Memory::Device;
+  // A carried value stays where it starts.
+  unsigned fromEnd =
+      argument
+          ? argument.getOwner()->getNumArguments() - argument.getArgNumber()
+          : owner->getNumResults() - cast<OpResult>(value).getResultNumber();
+  return memoryOf(owner->getOperand(owner->getNumOperands() - fromEnd));
+}
+
+static TaskGraph::Value spaceOf(Value value) {
+  auto future = dyn_cast<FutureType>(value.getType());
+  return {bytesOf(future ? future.getTensor() : value.getType()),
+          memoryOf(value)};
+}
+
+static TaskGraph::Value resultSpace(func::FuncOp entry, unsigned result) {
+  return {bytesOf(entry.getResultTypes()[result]),
+          toMemory(entry.getResultAttr(result, shardingAttrName))};
+}
+
+SmallVector<int64_t> shardfit::findReusedArguments(func::FuncOp entry) {
+  SmallVector<int64_t> reused(entry.getNumResults(), -1);
+  for (BlockArgument argument : entry.getArguments()) {
+    auto donation = entry.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(),
+                                                        donatedToAttrName);
+    if (!donation)
+      continue;
+    unsigned result = donation.getValue().getZExtValue();
+    TaskGraph::Value given = spaceOf(argument);
+    TaskGraph::Value needed = resultSpace(entry, result);
+    if (given.bytes == needed.bytes && given.memory == needed.memory)
+      reused[result] = argument.getArgNumber();
+  }
+  return reused;
+}
+
+SmallVector<Value> shardfit::getReadTensors(Operation *op) {
+  SmallVector<Value> reads(op->getOperands());
+  reads.append(getCapturedValues(op));
+  llvm::erase_if(reads,
+                 [](Value value) { return value.getType().isIntOrIndex(); });
+  return reads;
+}
+
+/// A result may overwrite an input whose every element is read only to make the
+/// element in the same place.
+static std::vector<TaskGraph::InPlace> findInPlace(KernelOp kernel) {
+  Block *body = kernel.getBody();
+  auto root = cast<FusibleOpInterface>(body->back().getPrevNode());
+  std::vector<TaskGraph::InPlace> pairs;
+  if (root.getFusionKind() == FusionKind::Root) {
+    for (int i : llvm::seq<int>(static_cast<int>(root->getNumResults())))
+      if (root.getAccess(i) == Access::Updated)
+        pairs.push_back(
+            {i,
+             static_cast<int>(
+                 cast<BlockArgument>(root->getOperand(i)).getArgNumber()),
+             /*required=*/true});
+    return pairs;
+  }
+
+  SmallPtrSet<Operation *, 16> inPlace{root};
+  auto isReadInPlace = [&](Value value) {
+    return llvm::all_of(value.getUses(), [&](OpOperand &use) {
+      return inPlace.contains(use.getOwner()) &&
+             cast<FusibleOpInterface>(use.getOwner())
+                     .getAccess(use.getOperandNumber()) == Access::SamePlace;
+    });
+  };
+  for (Operation *op = root->getPrevNode(); op; op = op->getPrevNode())
+    if (isReadInPlace(op->getResult(0)))
+      inPlace.insert(op);
+  for (BlockArgument argument : body->getArguments())
+    if (isTensor(argument) && isReadInPlace(argument) &&
+        bytesOf(argument.getType()) == bytesOf(root->getResult(0).getType()))
+      pairs.push_back({0, static_cast<int>(argument.getArgNumber())});
+  return pairs;
+}
+
+namespace {
+class TaskBuilder {
+public:
+  TaskBuilder(Block &block, const DeviceGrid &grid)
+      : block(block), grid(grid) {}
+
+  FailureOr<BlockTasks> run();
+
+private:
+  int addValue(Value value);
+  /// Values from outside become read-only homes when they are first used.
+  int valueOf(Value value);
+  void addHome(TaskGraph::Home home, BlockTasks::HomeSource source);
+  void addOwnHomes();
+  void setOutputs();
+  std::vector<int> gatesOf(Operation *op) const;
+  void addTask(Operation *op);
+
+  Block &block;
+  const DeviceGrid &grid;
+  BlockTasks tasks;
+  DenseMap<Value, int> ids;
+  /// The tasks that a value's users must follow, beside its writer.
+  DenseMap<Value, std::vector<int>> gates;
+  /// The home of each operand that the terminator hands on.
+  SmallVector<size_t> outputHomes;
+};
+} // namespace
+
+int TaskBuilder::addValue(Value value) {
+  tasks.graph.values.push_back(spaceOf(value));
+  tasks.values.push_back(value);
+  return ids[value] = static_cast<int>(tasks.values.size()) - 1;
+}
+
+void TaskBuilder::addHome(TaskGraph::Home home, BlockTasks::HomeSource source) {
+  tasks.graph.homes.push_back(home);
+  tasks.homes.push_back(source);
+}
+
+int TaskBuilder::valueOf(Value value) {
+  value = storageOf(value);
+  if (auto known = ids.find(value); known != ids.end())
+    return known->second;
+  addHome({spaceOf(value), addValue(value)}, {value});
+  return ids.at(value);
+}
+
+void TaskBuilder::addOwnHomes() {
+  Operation *parent = block.getParentOp();
+  if (auto entry = dyn_cast<func::FuncOp>(parent)) {
+    for (Value argument : entry.getArguments())
+      valueOf(argument);
+    for (auto [i, argument] : llvm::enumerate(findReusedArguments(entry))) {
+      outputHomes.push_back(argument >= 0 ? argument : tasks.homes.size());
+      if (argument < 0)
+        addHome({resultSpace(entry, i)}, {{}, static_cast<unsigned>(i)});
+    }
+    return;
+  }
+  unsigned region = block.getParent()->getRegionNumber();
+  for (auto [i, carried] : llvm::enumerate(getCarriedValues(parent))) {
+    outputHomes.push_back(i);
+    addHome({spaceOf(carried.result), carried.init
+                                          ? addValue(carried.arguments[region])
+                                          : TaskGraph::none},
+            {{}, static_cast<unsigned>(i)});
+  }
+}
+
+void TaskBuilder::setOutputs() {
+  for (auto [home, value] : llvm::zip_equal(
+           outputHomes,
+           block.back().getOperands().take_back(outputHomes.size()))) {
+    int output = valueOf(value);
+    tasks.graph.homes[home].output = output;
+  }
+}
+
+std::vector<int> TaskBuilder::gatesOf(Operation *op) const {
+  std::vector<int> all;
+  SmallVector<Value> used(op->getOperands());
+  used.append(getCapturedValues(op));
+  for (Value value : used)
+    if (auto found = gates.find(value); found != gates.end())
+      llvm::append_range(all, found->second);
+  llvm::sort(all);
+  all.erase(llvm::unique(all), all.end());
+  return all;
+}
+
+void TaskBuilder::addTask(Operation *op) {
+  TaskGraph::Task task;
+  task.after = gatesOf(op);
+  for (Value read : getReadTensors(op))
+    task.reads.push_back(valueOf(read));
+  for (Value result : op->getResults()) {
+    if (isa<BarrierOp, ReadBackOp>(op))
+      gates[result] = {static_cast<int>(tasks.ops.size())};
+    else
+      task.writes.push_back(addValue(result));
+  }
+
+  if (auto kernel = dyn_cast<KernelOp>(op)) {
+    task.inPlace = findInPlace(kernel);
+  } else if (isa<AllReduceOp>(op)) {
+    task.inPlace = {{0, 0}};
+  } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
+    for (int i : llvm::seq<int>(static_cast<int>(op->getNumResults())))
+      task.inPlace.push_back({i, i, /*required=*/true});
+  } else if (auto exchange = dyn_cast<ExchangeOp>(op)) {
+    task.scratchBytes = measureExchange(grid.toExchange(exchange)).staged *
+                        elementBytes(elementTypeOf(exchange));
+  }
+  tasks.graph.tasks.push_back(std::move(task));
+  tasks.ops.push_back(op);
+}
+
+FailureOr<BlockTasks> TaskBuilder::run() {
+  addOwnHomes();
+  for (Operation &op : block.without_terminator()) {
+    if (isControlFlow(&op) ||
+        isa<KernelOp, MatmulOp, AllGatherOp, ReduceScatterOp, AllReduceOp,
+            AllToAllOp, PermuteOp, ExchangeOp, CopyStartOp, ReadBackOp,
+            BarrierOp>(op)) {
+      addTask(&op);
+    } else if (isa<ViewOp, CopyDoneOp, ConstantOp>(op) ||
+               (llvm::none_of(op.getOperands(), isTensor) &&
+                llvm::none_of(op.getResults(), isTensor) && isPure(&op))) {
+      if (std::vector<int> inherited = gatesOf(&op); !inherited.empty())
+        for (Value result : op.getResults())
+          gates[result] = inherited;
+    } else {
+      return emitError(op.getLoc())
+             << "'" << op.getName() << "' is neither in a kernel nor a call "
+             << "of the runtime; has it been partitioned, simplified and "
+                "fused?";
+    }
+  }
+  setOutputs();
+  return std::move(tasks);
+}
+
+FailureOr<BlockTasks> BlockTasks::build(Block &block, const DeviceGrid &grid) {
+  return TaskBuilder(block, grid).run();
+}

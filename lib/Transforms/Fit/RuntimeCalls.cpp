@@ -1,0 +1,178 @@
+//===- RuntimeCalls.cpp - One task as one runtime op ----------------------===//
+
+#include "RuntimeCalls.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+/// Equal for kernels that differ in their locations only.
+static std::vector<const void *> fingerprint(KernelOp kernel) {
+  std::vector<const void *> key;
+  DenseMap<Value, int64_t> numbers;
+  auto define = [&](ValueRange values) {
+    for (Value value : values) {
+      numbers.try_emplace(value, numbers.size());
+      key.push_back(value.getType().getAsOpaquePointer());
+    }
+  };
+  define(kernel.getBody()->getArguments());
+  kernel.getRegion().walk<WalkOrder::PreOrder>([&](Operation *op) {
+    key.push_back(op->getName().getAsOpaquePointer());
+    key.push_back(op->getPropertiesAsAttribute().getAsOpaquePointer());
+    for (Value operand : op->getOperands())
+      key.push_back(getAffineConstantExpr(numbers.at(operand), op->getContext())
+                        .getAsOpaquePointer());
+    define(op->getResults());
+    for (Region &region : op->getRegions())
+      define(region.getArguments());
+  });
+  return key;
+}
+
+func::FuncOp RuntimeCalls::outline(KernelOp kernel, ValueRange reads,
+                                   ValueRange writes) {
+  OpBuilder builder(kernel.getContext());
+  std::vector<const void *> key = fingerprint(kernel);
+  SmallVector<Attribute> overwritten;
+  for (Value written : writes) {
+    auto read = llvm::find(reads, written);
+    overwritten.push_back(
+        read == reads.end() ? Attribute()
+                            : builder.getI64IntegerAttr(read - reads.begin()));
+    key.push_back(overwritten.back().getAsOpaquePointer());
+  }
+  func::FuncOp &function = kernels[key];
+  if (function)
+    return function;
+
+  Operation *root = kernel.getBody()->back().getPrevNode();
+  function = func::FuncOp::create(
+      kernel.getLoc(),
+      (root->getName().stripDialect() + "_" + Twine(kernels.size())).str(),
+      builder.getFunctionType(kernel.getOperandTypes(),
+                              kernel.getResultTypes()));
+  function.setPrivate();
+  for (auto [result, argument] : llvm::enumerate(overwritten))
+    if (argument)
+      function.setResultAttr(result, rt::overwritesAttrName, argument);
+  function.getBody().takeBody(kernel.getRegion());
+  Operation *yield = &function.front().back();
+  builder.setInsertionPoint(yield);
+  func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
+  yield->erase();
+  symbols.insert(function);
+  return function;
+}
+
+Value RuntimeCalls::allocateScratch(int64_t bytes, Location loc) const {
+  return bytes == 0 ? Value() : allocate(bytes, loc);
+}
+
+/// A workspace holds the partial results of a split contraction, which pays
+/// only in a large product.
+int64_t RuntimeCalls::workspaceFor(MatmulOp op) const {
+  constexpr double largeProduct = 1 << 30;
+  constexpr int64_t splits = 4, sumBytes = 4;
+  int64_t outputs = op.getType().getNumElements();
+  if (static_cast<double>(outputs) *
+          static_cast<double>(op.getContractedSize()) <
+      largeProduct)
+    return 0;
+  return std::min<int64_t>(mostWorkspace,
+                           llvm::alignTo(outputs * splits * sumBytes, 4096));
+}
+
+/// What `--shardfit-simplify` leaves of a collective.
+static bool isLegalCollective(Operation *op) {
+  auto isLeading = [&](uint64_t dim) {
+    return llvm::product_of(shapeOf(op->getOperand(0)).take_front(dim)) == 1;
+  };
+  auto isNative = [](auto reducing) {
+    return isNativeReduction(elementTypeOf(reducing), reducing.getReduction());
+  };
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](AllGatherOp gather) { return isLeading(gather.getDim()); })
+      .Case([&](AllReduceOp reduce) { return isNative(reduce); })
+      .Case([&](ReduceScatterOp scatter) {
+        return isLeading(scatter.getDim()) && isNative(scatter);
+      })
+      .Case([](AllToAllOp swap) {
+        return swap.getSplitDim() == 0 && swap.getJoinDim() == 0;
+      })
+      .Default(true);
+}
+
+/// NCCL sums complex numbers as twice as many reals.
+static Type reducedTypeOf(Value value) {
+  auto complex = dyn_cast<ComplexType>(elementTypeOf(value));
+  return complex ? complex.getElementType() : elementTypeOf(value);
+}
+
+LogicalResult RuntimeCalls::build(OpBuilder &builder, Operation *op,
+                                  ValueRange reads, ValueRange writes,
+                                  ValueRange scalars) {
+  if (!isLegalCollective(op))
+    return emitError(op->getLoc()) << "NCCL has no such '" << op->getName()
+                                   << "'; run --shardfit-simplify first";
+  if (llvm::all_of(writes, [](Value buffer) {
+        return rt::bufferTypeOf(buffer).getBytes() == 0;
+      }))
+    return success();
+
+  ImplicitLocOpBuilder b(op->getLoc(), builder);
+  constexpr Stream compute = Stream::Compute;
+  TypeSwitch<Operation *>(op)
+      .Case([&](KernelOp kernel) {
+        rt::LaunchOp::create(b, outline(kernel, reads, writes).getName(), reads,
+                             writes, scalars, compute);
+      })
+      .Case([&](MatmulOp matmul) {
+        SmallVector<int64_t> sizes(shapeOf(matmul));
+        sizes.push_back(matmul.getContractedSize());
+        rt::MatmulOp::create(
+            b, reads[0], reads[1], writes[0],
+            allocateScratch(workspaceFor(matmul), b.getLoc()), sizes,
+            cast<FloatType>(elementTypeOf(matmul.getLhs())),
+            cast<FloatType>(elementTypeOf(matmul)), matmul.getTransposeLhs(),
+            matmul.getTransposeRhs(), matmul.getTf32(), compute);
+      })
+      .Case([&](AllGatherOp gather) {
+        rt::AllGatherOp::create(b, reads[0], writes[0], gather.getGroup(),
+                                compute);
+      })
+      .Case([&](AllToAllOp swap) {
+        rt::AllToAllOp::create(b, reads[0], writes[0], swap.getGroup(),
+                               compute);
+      })
+      .Case([&](AllReduceOp reduce) {
+        rt::AllReduceOp::create(b, reads[0], writes[0], reduce.getGroup(),
+                                reduce.getReduction(), reducedTypeOf(reduce),
+                                compute);
+      })
+      .Case([&](ReduceScatterOp scatter) {
+        rt::ReduceScatterOp::create(b, reads[0], writes[0], scatter.getGroup(),
+                                    scatter.getReduction(),
+                                    reducedTypeOf(scatter), compute);
+      })
+      .Case([&](PermuteOp permute) {
+        rt::PermuteOp::create(b, reads[0], writes[0], permute.getGroup(),
+                              permute.getToAttr(), permute.getPairsAttr(),
+                              compute);
+      })
+      .Case([&](ExchangeOp exchange) {
+        int64_t staged = measureExchange(grid.toExchange(exchange)).staged *
+                         elementBytes(elementTypeOf(exchange));
+        rt::ExchangeOp::create(
+            b, reads[0], writes[0], allocateScratch(staged, b.getLoc()),
+            exchange.getFrom(), exchange.getTo(), exchange.getShape(),
+            exchange.getOffsets(), exchange.getSteps(), shapeOf(exchange),
+            elementTypeOf(exchange), compute);
+      })
+      .Case([&](CopyStartOp) {
+        rt::CopyOp::create(b, reads[0], writes[0], compute);
+      });
+  return success();
+}

@@ -1,0 +1,120 @@
+//===- Fuse.cpp - Groups payload ops into kernels -------------------------===//
+
+#include "../PassSupport.h"
+#include "FusionPlan.h"
+
+#include "shardfit/Dialect/Shardfit/Cleanup.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace shardfit {
+#define GEN_PASS_DEF_FUSEPASS
+#include "shardfit/Passes.h.inc"
+} // namespace shardfit
+
+using namespace mlir;
+using namespace shardfit;
+
+/// A constant, an iota, or a broadcast of one.
+static bool readsNoMemory(Value value, int depth = 0) {
+  auto op = value.getDefiningOp<FusibleOpInterface>();
+  return op && op.getFusionKind() <= FusionKind::Movement && depth < 3 &&
+         llvm::all_of(
+             op->getOperands(),
+             [&](Value operand) {
+               return !isTensor(operand) || readsNoMemory(operand, depth + 1);
+             });
+}
+
+/// Kernels do not reach across blocks, so a loop gets its own constants.
+static void sinkConstants(Block &block) {
+  IRMapping copies;
+  OpBuilder builder = OpBuilder::atBlockBegin(&block);
+  std::function<Value(Value)> sink = [&](Value value) {
+    if (isTensor(value) && !copies.contains(value)) {
+      llvm::for_each(value.getDefiningOp()->getOperands(), sink);
+      builder.clone(*value.getDefiningOp(), copies);
+    }
+    return copies.lookupOrDefault(value);
+  };
+  for (Operation &op : block)
+    for (OpOperand &use : op.getOpOperands())
+      if (use.get().getParentBlock() != &block && readsNoMemory(use.get()))
+        use.set(sink(use.get()));
+}
+
+static KernelOp buildKernel(ArrayRef<Operation *> backward) {
+  auto root = cast<FusibleOpInterface>(backward.front());
+  SmallPtrSet<Operation *, 16> members(backward.begin(), backward.end());
+  auto isUpdated = [&](OpOperand &use) {
+    return use.getOwner() == root &&
+           root.getAccess(use.getOperandNumber()) == Access::Updated;
+  };
+
+  // An updated operand has an argument of its own, even if it is also read.
+  SmallVector<Value> inputs;
+  llvm::SetVector<Value> tensors, scalars;
+  for (Operation *op : llvm::reverse(backward)) {
+    for (OpOperand &use : op->getOpOperands()) {
+      if (isUpdated(use))
+        inputs.push_back(use.get());
+      else if (!members.contains(use.get().getDefiningOp()))
+        (isTensor(use.get()) ? tensors : scalars).insert(use.get());
+    }
+  }
+  size_t updatedCount = inputs.size();
+  llvm::append_range(inputs, tensors);
+  llvm::append_range(inputs, scalars);
+
+  OpBuilder builder(root);
+  auto kernel =
+      KernelOp::create(builder, root.getLoc(), root->getResultTypes(), inputs);
+  Block *body = builder.createBlock(&kernel.getRegion());
+  IRMapping mapping;
+  for (auto [i, input] : llvm::enumerate(inputs)) {
+    Value argument = body->addArgument(input.getType(), input.getLoc());
+    if (i >= updatedCount)
+      mapping.map(input, argument);
+  }
+  Operation *last = nullptr;
+  for (Operation *op : llvm::reverse(backward))
+    last = builder.clone(*op, mapping);
+  for (size_t i = 0; i < updatedCount; ++i)
+    last->setOperand(i, body->getArgument(i));
+  YieldOp::create(builder, root.getLoc(), last->getResults());
+  return kernel;
+}
+
+static void fuseBlock(Block &block) {
+  for (Operation &op : block) {
+    if (!isControlFlow(&op))
+      continue;
+    for (Region &region : op.getRegions()) {
+      sinkConstants(region.front());
+      fuseBlock(region.front());
+    }
+  }
+  eraseDeadOps(*block.getParent());
+
+  FusionPlan plan = planFusion(block);
+  auto kernels = llvm::map_to_vector(plan.kernels, buildKernel);
+  for (auto [ops, kernel] : llvm::zip(plan.kernels, kernels))
+    ops.front()->replaceAllUsesWith(kernel);
+  for (Operation *op : plan.views) {
+    OpBuilder builder(op);
+    op->replaceAllUsesWith(ViewOp::create(
+        builder, op->getLoc(), op->getResult(0).getType(), op->getOperand(0)));
+  }
+  eraseDeadOps(*block.getParent());
+}
+
+namespace {
+struct Fuse : shardfit::impl::FusePassBase<Fuse> {
+  void runOnOperation() override {
+    FailureOr<func::FuncOp> entry = findEntry(getOperation());
+    if (failed(entry))
+      return signalPassFailure();
+    fuseBlock(entry->front());
+  }
+};
+} // namespace

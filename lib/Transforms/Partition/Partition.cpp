@@ -1,0 +1,217 @@
+//===- Partition.cpp - From whole tensors to one device's program ---------===//
+
+#include "../PassSupport.h"
+#include "ReshardSteps.h"
+
+#include "shardfit/Dialect/Shardfit/Cleanup.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace shardfit {
+#define GEN_PASS_DEF_PARTITIONPASS
+#include "shardfit/Passes.h.inc"
+} // namespace shardfit
+
+using namespace mlir;
+using namespace shardfit;
+
+static LogicalResult refuseMismatch(Operation *op) {
+  return emitError(op->getLoc())
+         << "the shardings around '" << op->getName()
+         << "' do not agree; run --shardfit-reshard first";
+}
+
+/// Whether one split of the factors gives exactly these layouts.
+static bool followsRule(const ShardBuilder &b, const ShardingRule &rule) {
+  FactorAxes axes(rule.factors.size());
+  auto project = [&](ArrayRef<TensorFactors> tensors,
+                     ArrayRef<Layout> layouts) {
+    for (auto [dims, layout] : llvm::zip(tensors, layouts))
+      for (auto [dim, dimAxes] : llvm::zip(dims, layout.dims))
+        rule.project(dim, dimAxes, axes);
+  };
+  project(rule.operands, b.operandLayouts);
+  project(rule.results, b.resultLayouts);
+
+  AxisList passed;
+  if (!rule.linearOperands.empty())
+    passed = b.operandLayouts[rule.linearOperands.front()].unreduced;
+  for (auto [i, actual] : llvm::enumerate(b.operandLayouts)) {
+    Layout expected = rule.operandLayout(i, axes);
+    if (llvm::is_contained(rule.linearOperands, static_cast<int>(i)))
+      expected.addUnreduced(passed, Reduction::Sum);
+    if (expected != actual)
+      return false;
+  }
+  for (auto [i, actual] : llvm::enumerate(b.resultLayouts)) {
+    Layout expected = rule.resultLayout(i, axes);
+    expected.addUnreduced(passed, Reduction::Sum);
+    if (expected != actual)
+      return false;
+  }
+  return true;
+}
+
+static void maskReducedPadding(ShardBuilder &b, const ShardingRule &rule) {
+  for (auto [i, dims] : llvm::enumerate(rule.operands)) {
+    for (int64_t dim : llvm::seq<int64_t>(dims.size())) {
+      if (dims[dim].empty() ||
+          rule.factors[dims[dim].front()].kind != FactorKind::Reduced)
+        continue;
+      Value whole = b.op->getOperand(i);
+      const AxisList &axes = b.operandAxes(i, dim);
+      if (shapeOf(whole)[dim] % sizeOf(axes) != 0)
+        b.operands[i] =
+            b.maskPadding(b.operands[i], dim, axes, shapeOf(whole)[dim],
+                          b.identity(elementTypeOf(whole), rule.reduction));
+    }
+  }
+}
+
+namespace {
+class Partitioner {
+public:
+  explicit Partitioner(Program &program)
+      : entry(program.entry), grid(program.grid), builder(entry.getContext()) {}
+
+  LogicalResult run();
+
+private:
+  Layout toLayout(ShardingAttr sharding, Value value) const {
+    return sharding ? grid.toLayout(sharding)
+                    : Layout::replicated(rankOf(value));
+  }
+  Layout layoutOf(Value value) const {
+    Value result = carriedAs.lookup(value);
+    return toLayout(getSharding(result ? result : value), value);
+  }
+  Type localTypeOf(Value value) const {
+    return isTensor(value) ? shardType(value.getType(), layoutOf(value))
+                           : value.getType();
+  }
+
+  LogicalResult buildBlock(Block &whole, Region &target);
+  LogicalResult buildControlFlow(Operation *op);
+  LogicalResult buildOp(Operation *op);
+  bool passesLayoutsOn(const ShardBuilder &b) const;
+
+  func::FuncOp entry;
+  DeviceGrid &grid;
+  OpBuilder builder;
+  IRMapping shards;
+  /// From a loop's block argument to its result, which has the sharding.
+  DenseMap<Value, Value> carriedAs;
+};
+} // namespace
+
+LogicalResult Partitioner::buildControlFlow(Operation *op) {
+  for (const CarriedValue &carried : getCarriedValues(op)) {
+    for (Value argument : carried.arguments)
+      carriedAs[argument] = carried.result;
+    SmallVector<OpOperand *, 2> sources = carried.yields;
+    sources.push_back(carried.init);
+    for (OpOperand *source : sources)
+      if (source && layoutOf(source->get()) != layoutOf(carried.result))
+        return refuseMismatch(op);
+  }
+  Operation *local = builder.cloneWithoutRegions(*op, shards);
+  local->removeDiscardableAttr(shardingsAttrName);
+  for (auto [whole, shard] : llvm::zip(op->getResults(), local->getResults()))
+    shard.setType(localTypeOf(whole));
+  for (auto [whole, region] : llvm::zip(op->getRegions(), local->getRegions()))
+    if (failed(buildBlock(whole.front(), region)))
+      return failure();
+  return success();
+}
+
+bool Partitioner::passesLayoutsOn(const ShardBuilder &b) const {
+  if (auto done = dyn_cast<CopyDoneOp>(b.op))
+    return layoutOf(
+               done.getFuture().getDefiningOp<CopyStartOp>().getSource()) ==
+           b.resultLayouts[0];
+  return llvm::equal(b.operandLayouts, b.resultLayouts);
+}
+
+LogicalResult Partitioner::buildOp(Operation *op) {
+  ShardBuilder b(builder, op, grid);
+  for (Value operand : op->getOperands()) {
+    b.operands.push_back(shards.lookup(operand));
+    b.operandLayouts.push_back(layoutOf(operand));
+  }
+  for (Value result : op->getResults())
+    b.resultLayouts.push_back(layoutOf(result));
+
+  SmallVector<Value> results;
+  if (auto reshard = dyn_cast<ReshardOp>(op)) {
+    std::optional<ReshardKind> step = reshard.getStep();
+    if (!step || !isReshardStep(*step, shapeOf(reshard).vec(),
+                                b.operandLayouts[0], b.resultLayouts[0]))
+      return refuseMismatch(op);
+    results = {buildReshardStep(b, *step)};
+  } else if (auto start = dyn_cast<CopyStartOp>(op)) {
+    results = {CopyStartOp::create(b, b.operands[0], start.getKind())};
+  } else if (isa<CopyDoneOp, BarrierOp>(op)) {
+    if (!passesLayoutsOn(b))
+      return refuseMismatch(op);
+    results = cloneOnShards(b);
+  } else if (op->hasTrait<OpTrait::IsTerminator>()) {
+    results = cloneOnShards(b);
+  } else {
+    ShardingRule rule = getShardingRule(op);
+    if (isa<ConstraintOp, WithMemoryKindOp>(op) || !followsRule(b, rule))
+      return refuseMismatch(op);
+    if (!rule.masksPadding)
+      maskReducedPadding(b, rule);
+    auto withRule = dyn_cast<ShardingRuleOpInterface>(op);
+    results = withRule ? withRule.partition(b) : cloneOnShards(b);
+  }
+  shards.map(op->getResults(), results);
+  return success();
+}
+
+LogicalResult Partitioner::buildBlock(Block &whole, Region &target) {
+  OpBuilder::InsertionGuard guard(builder);
+  Block *block = builder.createBlock(&target);
+  for (BlockArgument argument : whole.getArguments())
+    shards.map(argument,
+               block->addArgument(localTypeOf(argument), argument.getLoc()));
+  for (Operation &op : whole)
+    if (failed(isControlFlow(&op) ? buildControlFlow(&op) : buildOp(&op)))
+      return failure();
+  return success();
+}
+
+LogicalResult Partitioner::run() {
+  Operation *terminator = entry.front().getTerminator();
+  for (auto [i, value] : llvm::enumerate(terminator->getOperands()))
+    if (layoutOf(value) !=
+        toLayout(entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName),
+                 value))
+      return refuseMismatch(terminator);
+
+  Region local;
+  if (failed(buildBlock(entry.front(), local)))
+    return failure();
+  auto wrap = [](Type type) -> Attribute { return TypeAttr::get(type); };
+  setSignatureAttrs(entry, wholeTypeAttrName,
+                    llvm::map_to_vector(entry.getArgumentTypes(), wrap),
+                    llvm::map_to_vector(entry.getResultTypes(), wrap));
+  entry.getBody().takeBody(local);
+  entry.setType(
+      builder.getFunctionType(entry.front().getArgumentTypes(),
+                              entry.front().back().getOperandTypes()));
+  entry->setAttr(partitionedAttrName, builder.getUnitAttr());
+  eraseDeadOps(entry.getBody());
+  return success();
+}
+
+namespace {
+struct Partition : shardfit::impl::PartitionPassBase<Partition> {
+  void runOnOperation() override {
+    FailureOr<Program> program = Program::find(getOperation());
+    if (failed(program) ||
+        (!program->isPartitioned() && failed(Partitioner(*program).run())))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,84 @@
+//===- MemoryKinds.cpp - Which values live on the host --------------------===//
+
+#include "MemoryKinds.h"
+
+#include "shardfit/Transforms/Blocks.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+/// The kind that the user wrote on a value.
+static std::optional<MemoryKind> statedKind(Value value) {
+  if (auto op = value.getDefiningOp<WithMemoryKindOp>())
+    return op.getKind();
+  if (ShardingAttr sharding = getSharding(value);
+      sharding && sharding.getKind())
+    return sharding.getKind().getValue();
+  return std::nullopt;
+}
+
+/// The results that are this operand, untouched, and have no kind of their own.
+static SmallVector<Value, 3> passedOn(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isa<ConstraintOp, ReshardOp, BarrierOp>(user)) {
+    Value result = user->getResult(use.getOperandNumber());
+    if (!statedKind(result))
+      return {result};
+  }
+  // A loop keeps a value where each round leaves it.
+  Operation *parent = user->getParentOp();
+  if (user->hasTrait<OpTrait::IsTerminator>() && isControlFlow(parent)) {
+    for (const CarriedValue &carried : getCarriedValues(parent)) {
+      if (!carried.init || carried.yields.back() != &use)
+        continue;
+      SmallVector<Value, 3> values{carried.result};
+      llvm::append_range(values, carried.arguments);
+      return values;
+    }
+  }
+  return {};
+}
+
+DenseMap<Value, MemoryKind> shardfit::findHostValues(func::FuncOp entry) {
+  DenseMap<Value, MemoryKind> kinds;
+  SmallVector<Value> worklist;
+  auto place = [&](Value value, std::optional<MemoryKind> kind) {
+    if (kind && isOnHost(*kind) && kinds.try_emplace(value, *kind).second)
+      worklist.push_back(value);
+  };
+  for (Value argument : entry.getArguments())
+    place(argument, statedKind(argument));
+  SmallVector<Value> undecided;
+  entry.getBody().walk([&](Operation *op) {
+    for (Value result : op->getResults()) {
+      std::optional<MemoryKind> kind = statedKind(result);
+      place(result, kind);
+      if (!kind && isa<ConstraintOp, ReshardOp, BarrierOp>(op))
+        undecided.push_back(result);
+    }
+  });
+
+  while (!worklist.empty()) {
+    Value value = worklist.pop_back_val();
+    for (OpOperand &use : value.getUses())
+      for (Value next : passedOn(use))
+        place(next, kinds.lookup(value));
+  }
+
+  auto wantedBy = [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<ConstraintOp, ReshardOp, BarrierOp, WithMemoryKindOp>(user))
+      return kinds.lookup(user->getResult(use.getOperandNumber()));
+    ShardingAttr sharding;
+    if (isa<func::ReturnOp>(user))
+      sharding = entry.getResultAttrOfType<ShardingAttr>(use.getOperandNumber(),
+                                                         shardingAttrName);
+    return sharding ? sharding.getKindOrDevice() : MemoryKind::Device;
+  };
+  for (Value value : llvm::reverse(undecided))
+    if (!value.use_empty() &&
+        llvm::all_of(value.getUses(),
+                     [&](OpOperand &use) { return isOnHost(wantedBy(use)); }))
+      place(value, wantedBy(*value.use_begin()));
+  return kinds;
+}

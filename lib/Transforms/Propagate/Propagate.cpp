@@ -1,0 +1,160 @@
+//===- Propagate.cpp - Gives every tensor a sharding ----------------------===//
+
+#include "../PassSupport.h"
+#include "FactorGraph.h"
+#include "MemoryKinds.h"
+
+namespace shardfit {
+#define GEN_PASS_DEF_PROPAGATEPASS
+#include "shardfit/Passes.h.inc"
+} // namespace shardfit
+
+using namespace mlir;
+using namespace shardfit;
+
+/// A shared constant would tie together users that have nothing else in common.
+static void splitGenerators(func::FuncOp entry) {
+  SmallVector<Operation *> shared;
+  entry.getBody().walk([&](Operation *op) {
+    if (op->getNumResults() == 1 && !op->hasOneUse() && isGenerator(op))
+      shared.push_back(op);
+  });
+  for (Operation *op : shared) {
+    for (OpOperand &use : llvm::make_early_inc_range(op->getUses()))
+      use.set(OpBuilder(use.getOwner()).clone(*op)->getResult(0));
+    op->erase();
+  }
+}
+
+namespace {
+class Propagator {
+public:
+  explicit Propagator(Program &program)
+      : entry(program.entry), grid(program.grid) {}
+
+  void run() {
+    splitGenerators(entry);
+    for (Value argument : entry.getArguments())
+      addValue(argument);
+    addBlock(entry.front());
+    graph.propagate();
+    writeBack();
+  }
+
+private:
+  int addTensor(Type type, ShardingAttr sharding);
+  int addValue(Value value) {
+    return tensors[value] = addTensor(value.getType(), getSharding(value));
+  }
+  void addBlock(Block &block);
+  void addControlFlow(Operation *op);
+  void addOp(Operation *op);
+  void writeBack();
+
+  func::FuncOp entry;
+  DeviceGrid &grid;
+  FactorGraph graph;
+  DenseMap<Value, int> tensors;
+  SmallVector<int> results;
+  SmallVector<Operation *> ops;
+};
+} // namespace
+
+int Propagator::addTensor(Type type, ShardingAttr sharding) {
+  FactorGraph::Tensor tensor;
+  if (auto shaped = dyn_cast<RankedTensorType>(type))
+    tensor.shape = shaped.getShape();
+  if (sharding) {
+    tensor.layout = grid.toLayout(sharding);
+    tensor.replicated =
+        grid.toAxes(sharding.getMesh(), sharding.getReplicated());
+    for (DimShardingAttr dim : sharding.getDims()) {
+      tensor.closed.push_back(!dim.getOpen());
+      tensor.priorities.push_back(dim.getPriority());
+    }
+  }
+  return graph.addTensor(std::move(tensor));
+}
+
+void Propagator::addControlFlow(Operation *op) {
+  SmallVector<CarriedValue> all = getCarriedValues(op);
+  for (const CarriedValue &carried : all) {
+    int shared = addValue(carried.result);
+    for (Value argument : carried.arguments)
+      tensors[argument] = shared;
+    if (carried.init)
+      graph.addIdentity(tensors.at(carried.init->get()), shared);
+  }
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    addValue(loop.getInductionVar());
+  for (Region &region : op->getRegions())
+    addBlock(region.front());
+  for (const CarriedValue &carried : all)
+    for (OpOperand *yield : carried.yields)
+      graph.addIdentity(tensors.at(yield->get()), tensors.at(carried.result));
+}
+
+void Propagator::addOp(Operation *op) {
+  SmallVector<int> members;
+  for (Value operand : op->getOperands())
+    members.push_back(tensors.at(operand));
+  for (Value result : op->getResults())
+    members.push_back(addValue(result));
+
+  if (isa<ConstraintOp, WithMemoryKindOp, BarrierOp>(op)) {
+    for (unsigned i = 0, count = op->getNumResults(); i < count; ++i)
+      graph.addIdentity(members[i], members[count + i]);
+  } else if (isa<func::ReturnOp>(op)) {
+    for (auto [i, type] : llvm::enumerate(op->getOperandTypes())) {
+      results.push_back(addTensor(
+          type, entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName)));
+      graph.addIdentity(members[i], results.back());
+    }
+  } else if (auto withRule = dyn_cast<ShardingRuleOpInterface>(op)) {
+    graph.addRule(withRule.getShardingRule(), members);
+  }
+}
+
+void Propagator::addBlock(Block &block) {
+  for (Operation &op : block) {
+    if (isControlFlow(&op))
+      addControlFlow(&op);
+    else
+      addOp(&op);
+    if (op.getNumResults() > 0 && llvm::all_of(op.getResults(), isTensor))
+      ops.push_back(&op);
+  }
+}
+
+void Propagator::writeBack() {
+  DenseMap<Value, MemoryKind> kinds = findHostValues(entry);
+  auto shardingOf = [&](Value value) -> Attribute {
+    return grid.toSharding(graph.getLayout(tensors.at(value)),
+                           kinds.lookup(value));
+  };
+  for (Operation *op : ops)
+    setShardings(op, llvm::map_to_vector(op->getResults(), shardingOf));
+
+  SmallVector<Attribute> arguments, returned;
+  for (BlockArgument argument : entry.getArguments())
+    arguments.push_back(shardingOf(argument));
+  for (auto [i, tensor] : llvm::enumerate(results)) {
+    auto stated = entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName);
+    returned.push_back(grid.toSharding(graph.getLayout(tensor),
+                                       stated ? stated.getKindOrDevice()
+                                              : MemoryKind::Device));
+  }
+  setSignatureAttrs(entry, shardingAttrName, arguments, returned);
+}
+
+namespace {
+struct Propagate : shardfit::impl::PropagatePassBase<Propagate> {
+  void runOnOperation() override {
+    FailureOr<Program> program = Program::find(getOperation());
+    if (failed(program))
+      return signalPassFailure();
+    if (!program->isPartitioned())
+      Propagator(*program).run();
+  }
+};
+} // namespace

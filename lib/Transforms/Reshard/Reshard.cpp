@@ -1,0 +1,205 @@
+//===- Reshard.cpp - Makes every change of sharding explicit --------------===//
+//
+// Propagation's shardings are what users of a value are expected to want. An op
+// leaves its result in whatever layout is cheapest, and the reshard happens
+// when a user asks. So a partial sum can pass through a chain of additions
+// first.
+//
+//===----------------------------------------------------------------------===//
+
+#include "../PassSupport.h"
+#include "SplitChooser.h"
+#include "Versions.h"
+
+#include "shardfit/Dialect/Shardfit/Cleanup.h"
+
+namespace shardfit {
+#define GEN_PASS_DEF_RESHARDPASS
+#include "shardfit/Passes.h.inc"
+} // namespace shardfit
+
+using namespace mlir;
+using namespace shardfit;
+
+namespace {
+class Resharder {
+public:
+  Resharder(Program &program, const Hardware &hardware)
+      : entry(program.entry), grid(program.grid), hardware(hardware),
+        versions(program.grid, hardware) {}
+
+  void run() {
+    for (Value argument : entry.getArguments())
+      defineAsStated(argument, argument, stated(argument));
+    visitBlock(entry.front());
+    eraseDeadOps(entry.getBody());
+  }
+
+private:
+  /// A tensor with no sharding is replicated.
+  Placement toPlacement(ShardingAttr sharding, int64_t rank) const {
+    if (!sharding)
+      return {Layout::replicated(rank)};
+    return {grid.toLayout(sharding), sharding.getKindOrDevice()};
+  }
+  Placement stated(Value value) const {
+    return toPlacement(getSharding(value), rankOf(value));
+  }
+  void defineAsStated(Value value, Value made, const Placement &placement) {
+    versions.define(value, made, placement, placement.layout);
+  }
+  void require(OpOperand &use, const Placement &placement) {
+    use.set(versions.get(use.get(), placement, use.getOwner()));
+  }
+
+  void visitBlock(Block &block);
+  void visitAnnotation(Operation *op);
+  void visitControlFlow(Operation *op);
+  void visitComputation(Operation *op);
+  Split split(Operation *op, const ShardingRule &rule);
+  void warnIfGathered(Operation *op);
+
+  func::FuncOp entry;
+  DeviceGrid &grid;
+  const Hardware &hardware;
+  Versions versions;
+};
+} // namespace
+
+/// The result exists only as asked, so no user can go round the annotation.
+void Resharder::visitAnnotation(Operation *op) {
+  Placement placement = stated(op->getResult(0));
+  if (auto withKind = dyn_cast<WithMemoryKindOp>(op))
+    placement.kind = withKind.getKind();
+  defineAsStated(op->getResult(0),
+                 versions.get(op->getOperand(0), placement, op), placement);
+}
+
+void Resharder::visitControlFlow(Operation *op) {
+  SmallVector<CarriedValue> all = getCarriedValues(op);
+  for (const CarriedValue &carried : all) {
+    Placement placement = stated(carried.result);
+    if (carried.init)
+      require(*carried.init, placement);
+    for (Value argument : carried.arguments)
+      defineAsStated(argument, argument, placement);
+    defineAsStated(carried.result, carried.result, placement);
+  }
+  for (auto [i, region] : llvm::enumerate(op->getRegions())) {
+    visitBlock(region.front());
+    for (const CarriedValue &carried : all)
+      require(*carried.yields[i], stated(carried.result));
+  }
+}
+
+Split Resharder::split(Operation *op, const ShardingRule &rule) {
+  SplitProblem problem{rule};
+  auto describe = [](Value value) -> SplitProblem::Tensor {
+    if (!isTensor(value))
+      return {};
+    return {shapeOf(value), elementBytes(elementTypeOf(value))};
+  };
+  for (Value operand : op->getOperands()) {
+    SplitProblem::Tensor &tensor =
+        problem.operands.emplace_back(describe(operand));
+    if (!isTensor(operand))
+      continue;
+    tensor.layouts = versions.getLikelyLayouts(operand);
+    tensor.hasOneUser = versions.hasOneUser(operand);
+  }
+  for (Value result : op->getResults())
+    problem.results.emplace_back(describe(result)).layouts = {
+        stated(result).layout};
+
+  auto priceOperand = [&](unsigned i, const Layout &layout) {
+    return versions.price(op->getOperand(i), layout);
+  };
+  auto priceResult = [&](unsigned i, const Layout &layout) {
+    Value result = op->getResult(i);
+    return result.use_empty()
+               ? 0
+               : versions.price(result, layout, problem.results[i].layouts[0]);
+  };
+  problem.priceOperand = priceOperand;
+  problem.priceResult = priceResult;
+  return chooseSplit(problem, hardware);
+}
+
+void Resharder::warnIfGathered(Operation *op) {
+  int64_t bytes = 0;
+  for (Value operand : op->getOperands()) {
+    if (!isTensor(operand))
+      continue;
+    for (const Layout &layout :
+         ArrayRef(versions.getLikelyLayouts(operand)).take_front())
+      bytes += bytesOf(operand.getType()) -
+               elementCount(localShape(shapeOf(operand).vec(), layout)) *
+                   elementBytes(elementTypeOf(operand));
+  }
+  if (bytes > 0)
+    emitWarning(op->getLoc())
+        << "'" << op->getName() << "' has no sharding rule, so each device "
+        << "gathers " << bytes << " bytes of its operands";
+}
+
+void Resharder::visitComputation(Operation *op) {
+  if (!isa<ShardingRuleOpInterface>(op))
+    warnIfGathered(op);
+  ShardingRule rule = getShardingRule(op);
+  Split chosen = split(op, rule);
+  for (OpOperand &use : op->getOpOperands())
+    require(use, {chosen.operandLayout(rule, use.getOperandNumber())});
+  SmallVector<Attribute> shardings;
+  for (OpResult result : op->getResults()) {
+    if (!isTensor(result))
+      continue;
+    Layout layout = chosen.resultLayout(rule, result.getResultNumber());
+    shardings.push_back(grid.toSharding(layout));
+    versions.define(result, result, {layout}, stated(result).layout);
+  }
+  if (!shardings.empty() && shardings.size() == op->getNumResults())
+    setShardings(op, shardings);
+}
+
+void Resharder::visitBlock(Block &block) {
+  for (Operation &op : block) {
+    if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp>(op)) {
+      visitAnnotation(&op);
+    } else if (auto done = dyn_cast<CopyDoneOp>(op)) {
+      auto start = done.getFuture().getDefiningOp<CopyStartOp>();
+      Placement placement{stated(done).layout, start.getKind()};
+      defineAsStated(done, versions.get(start.getSource(), placement, done),
+                     placement);
+    } else if (isa<BarrierOp>(op)) {
+      for (auto [use, result] :
+           llvm::zip(op.getOpOperands(), op.getResults())) {
+        require(use, stated(result));
+        defineAsStated(result, result, stated(result));
+      }
+    } else if (isControlFlow(&op)) {
+      visitControlFlow(&op);
+    } else if (isa<func::ReturnOp>(op)) {
+      for (OpOperand &use : op.getOpOperands())
+        require(use, toPlacement(entry.getResultAttrOfType<ShardingAttr>(
+                                     use.getOperandNumber(), shardingAttrName),
+                                 rankOf(use.get())));
+    } else if (!op.hasTrait<OpTrait::IsTerminator>() && !isa<CopyStartOp>(op)) {
+      visitComputation(&op);
+    }
+  }
+}
+
+namespace {
+struct Reshard : shardfit::impl::ReshardPassBase<Reshard> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Program> program = Program::find(getOperation());
+    FailureOr<Hardware> machine = loadHardwareFor(getOperation(), hardware);
+    if (failed(program) || failed(machine))
+      return signalPassFailure();
+    if (!program->isPartitioned())
+      Resharder(*program, *machine).run();
+  }
+};
+} // namespace

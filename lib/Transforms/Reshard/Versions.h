@@ -1,0 +1,72 @@
+//===- Versions.h - The forms in which a value exists -----------*- C++ -*-===//
+
+#ifndef SHARDFIT_LIB_TRANSFORMS_RESHARD_VERSIONS_H
+#define SHARDFIT_LIB_TRANSFORMS_RESHARD_VERSIONS_H
+
+#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "shardfit/Sharding/ReshardPlanner.h"
+
+namespace shardfit {
+
+struct Placement {
+  Layout layout;
+  MemoryKind kind = MemoryKind::Device;
+};
+
+/// Makes reshards and copies on demand, and remembers them for the next user.
+/// Users must ask in program order.
+class Versions {
+public:
+  Versions(DeviceGrid &grid, const Hardware &hardware)
+      : grid(grid), planner(hardware) {}
+
+  /// `value` comes to exist as `made`, which is in `placement`. `expected` is
+  /// the layout that its users are likely to want.
+  void define(mlir::Value value, mlir::Value made, const Placement &placement,
+              Layout expected);
+
+  /// The layouts that are worth trying for a user. The first is how it is made.
+  llvm::SmallVector<Layout, 2> getLikelyLayouts(mlir::Value value) const;
+  bool hasOneUser(mlir::Value value) const { return all.at(value).users == 1; }
+
+  double price(mlir::Value value, const Layout &layout);
+  double price(mlir::Value value, const Layout &from, const Layout &to);
+
+  /// `value` in that placement, for `user`.
+  mlir::Value get(mlir::Value value, const Placement &placement,
+                  mlir::Operation *user);
+
+private:
+  struct Version {
+    Placement placement;
+    mlir::Value value;
+  };
+  struct Entry {
+    llvm::SmallVector<Version, 1> versions;
+    Layout expected;
+    int64_t users = 0;
+    bool isGenerated = false;
+  };
+  struct Route {
+    /// The version to start from.
+    size_t start = 0;
+    bool isViaExpected = false;
+    double seconds = 0;
+  };
+
+  const ReshardPlan &plan(mlir::Value value, const Layout &from,
+                          const Layout &to);
+  Route findRoute(mlir::Value value, const Layout &layout);
+  Version copy(mlir::OpBuilder &builder, mlir::Location loc, Entry &entry,
+               Version source, MemoryKind kind);
+  Version reshard(mlir::OpBuilder &builder, mlir::Location loc, Entry &entry,
+                  Version source, const Layout &layout);
+
+  DeviceGrid &grid;
+  ReshardPlanner planner;
+  llvm::DenseMap<mlir::Value, Entry> all;
+};
+
+} // namespace shardfit
+
+#endif // SHARDFIT_LIB_TRANSFORMS_RESHARD_VERSIONS_H

@@ -1,0 +1,28 @@
+//===- Rewrites.h - The rewrites of the simplify pass -----------*- C++ -*-===//
+//
+// Each builds the value that replaces an op's result, or returns null to leave
+// the op alone.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SHARDFIT_LIB_TRANSFORMS_SIMPLIFY_REWRITES_H
+#define SHARDFIT_LIB_TRANSFORMS_SIMPLIFY_REWRITES_H
+
+#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "shardfit/Frontend/StableHLO/Builders.h"
+
+namespace shardfit {
+
+/// Drops ops that change nothing, and merges or splits others.
+mlir::Value simplifyAlgebra(stablehlo::TensorBuilder &t, mlir::Operation *op);
+
+/// Gives a collective a form that NCCL has.
+mlir::Value legalizeCollective(stablehlo::TensorBuilder &t, mlir::Operation *op,
+                               const DeviceGrid &grid);
+
+mlir::Value buildMatmul(stablehlo::TensorBuilder &t, stablehlo::DotGeneralOp op,
+                        bool allowTf32);
+
+} // namespace shardfit
+
+#endif // SHARDFIT_LIB_TRANSFORMS_SIMPLIFY_REWRITES_H
