@@ -23,6 +23,7 @@ BUILD_PACKAGES = (
     "libcli11-dev",
     "libdnnl-dev",
     "libgtest-dev",
+    "libgmock-dev",
     "liblld-22-dev",
     "libmlir-22-dev",
     "libopenblas-dev",

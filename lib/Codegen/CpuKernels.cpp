@@ -1,0 +1,184 @@
+//===- CpuKernels.cpp - Kernels as loops that LLVM vectorizes -------------===//
+//
+// The outer loop runs over work items, which the runtime shares among threads.
+// The inner one runs over neighbouring elements, with no division in it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kernels.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+namespace {
+class CpuKernelBuilder : public KernelBuilder {
+public:
+  CpuKernelBuilder(func::FuncOp kernel, KernelInfo &info)
+      : KernelBuilder(kernel, IntegerType::get(kernel.getContext(), 64)),
+        info(info) {}
+
+  void emit(LLVM::LLVMFuncOp function) {
+    ValueRange parameters = function.getArguments();
+    firstItem = parameters[parameters.size() - 2];
+    endItem = parameters.back();
+    setInsertionPointToStart(&function.front());
+    emitBody(parameters.take_front(info.bufferCount),
+             parameters.slice(info.bufferCount, info.scalarCount));
+  }
+
+  void forEach(Extents shape, int64_t cost,
+               function_ref<void(IndexRef)> body) override;
+  void reduce(const ReductionSpec &spec) override;
+  int64_t getPreferredRun() const override { return 512; }
+
+private:
+  bool tryLoops(Extents outer, Extents inner, int64_t cost,
+                function_ref<void(IndexRef)> body);
+  void reduceColumns(const ReductionSpec &spec, Extents reduced);
+
+  KernelInfo &info;
+  Value firstItem, endItem;
+};
+} // namespace
+
+/// Makes one loop of all the `inner` dimensions. Returns false if the body then
+/// has to divide that loop's index.
+bool CpuKernelBuilder::tryLoops(Extents outer, Extents inner, int64_t cost,
+                                function_ref<void(IndexRef)> body) {
+  constexpr int64_t longestRun = 1 << 13;
+  int64_t length = llvm::product_of(inner);
+  int64_t run = length <= 2 * longestRun ? length : longestRun;
+  int64_t runs = llvm::divideCeilSigned(length, run);
+  info.workItems = llvm::product_of(outer) * runs;
+  info.itemCost = std::max<int64_t>(run * cost, 1);
+
+  Value counter;
+  Value one = integer(getI64Type(), 1);
+  loop(firstItem, endItem, one, info.workItems, {}, [&](AffineExpr item, auto) {
+    Index index = delinearize(floorDiv(item, runs), outer);
+    AffineExpr start = mod(item, runs) * run;
+    Value begin = materialize(start), end = materialize(start + run);
+    if (length % run != 0)
+      end = arith::MinSIOp::create(*this, end, integer(getI64Type(), length));
+    return loop(begin, end, one, length, {}, [&](AffineExpr place, auto) {
+      counter = getBlock()->getArgument(0);
+      index.append(delinearize(place, inner));
+      body(index);
+      return Values();
+    });
+  });
+  return llvm::none_of(divided, [&](AffineExpr dividend) {
+    return dependsOn(dividend, counter);
+  });
+}
+
+void CpuKernelBuilder::forEach(Extents shape, int64_t cost,
+                               function_ref<void(IndexRef)> body) {
+  if (llvm::is_contained(shape, 0))
+    return;
+  // A costly body has inner loops of its own.
+  constexpr int64_t costly = 32;
+  size_t innerRank = cost >= costly ? 0 : shape.size();
+  auto loopsOver = [&](size_t rank) {
+    return llvm::count_if(shape.take_back(rank),
+                          [](int64_t n) { return n > 1; });
+  };
+  for (;; --innerRank) {
+    bool isLast = loopsOver(innerRank) <= 1;
+    if (!isLast && shape[shape.size() - innerRank] == 1)
+      continue;
+    if (tryLoops(shape.drop_back(innerRank), shape.take_back(innerRank), cost,
+                 body) ||
+        isLast)
+      return;
+    std::prev(getInsertionPoint())->erase();
+    forgetValues();
+  }
+}
+
+/// Where the minor dimension is kept, the results are the accumulators, and a
+/// whole run of them advances at once.
+void CpuKernelBuilder::reduceColumns(const ReductionSpec &spec,
+                                     Extents reduced) {
+  SmallVector<int64_t> tiles(shapeOf(getRoot()->getResult(0)));
+  int64_t run = getPreferredRun();
+  while (tiles.back() % run != 0)
+    --run;
+  tiles.back() /= run;
+  Values inits = elements(spec.inits, {});
+
+  forEach(tiles, run * llvm::product_of(reduced), [&](IndexRef tile) {
+    auto update = [&](function_ref<Values(IndexRef)> compute) {
+      return fold(run, {}, [&](IndexRef column, ValueRange) {
+        Index index(tile);
+        index.back() = index.back() * run + column[0];
+        for (auto [i, value] : llvm::enumerate(compute(index)))
+          store(i, index, value);
+        return Values();
+      });
+    };
+    update([&](IndexRef) { return inits; });
+    fold(reduced, {}, [&](IndexRef row, ValueRange) {
+      return update([&](IndexRef index) {
+        Values sums;
+        for (unsigned i = 0; i < inits.size(); ++i)
+          sums.push_back(load(i, index));
+        return spec.combine(
+            sums, elements(spec.inputs, mergeIndex(index, row, spec.dims)));
+      });
+    });
+  });
+}
+
+void CpuKernelBuilder::reduce(const ReductionSpec &spec) {
+  constexpr int64_t narrowestVector = 8;
+  Extents shape = shapeOf(spec.inputs.front());
+  bool keepsMinor = !shape.empty() && shape.back() >= narrowestVector &&
+                    !llvm::is_contained(spec.dims, std::ssize(shape) - 1);
+  if (keepsMinor)
+    reduceColumns(spec, reducedExtents(spec));
+  else
+    reduceEachAlone(spec);
+}
+
+/// The runtime's `CpuKernel`, which unpacks its arrays and calls `body`.
+static void emitEntry(ModuleOp module, const KernelInfo &info,
+                      LLVM::LLVMFuncOp body) {
+  auto b = ImplicitLocOpBuilder::atBlockEnd(body.getLoc(), module.getBody());
+  Type pointer = LLVM::LLVMPointerType::get(module.getContext());
+  Type i64 = b.getI64Type();
+  auto entry = LLVM::LLVMFuncOp::create(
+      b, info.symbol,
+      LLVM::LLVMFunctionType::get(body.getFunctionType().getReturnType(),
+                                  {pointer, pointer, i64, i64}));
+  b.setInsertionPointToStart(entry.addEntryBlock(b));
+  SmallVector<Value> operands;
+  auto unpack = [&](Value array, Type type, int64_t count) {
+    for (int32_t i = 0; i < count; ++i)
+      operands.push_back(
+          LLVM::LoadOp::create(b, type,
+                               LLVM::GEPOp::create(b, pointer, type, array,
+                                                   ArrayRef<LLVM::GEPArg>{i})));
+  };
+  unpack(entry.getArgument(0), pointer, info.bufferCount);
+  unpack(entry.getArgument(1), i64, info.scalarCount);
+  llvm::append_range(operands, entry.getArguments().take_back(2));
+  LLVM::CallOp::create(b, body, operands);
+  LLVM::ReturnOp::create(b, ValueRange());
+}
+
+FailureOr<KernelInfo> shardfit::emitCpuKernel(func::FuncOp kernel,
+                                              ModuleOp module) {
+  KernelInfo info = describeKernel(kernel);
+  LLVM::LLVMFuncOp body =
+      createKernelFunction(module, info.symbol + ".body", info, 2);
+  body.setLinkage(LLVM::Linkage::Internal);
+  CpuKernelBuilder builder(kernel, info);
+  builder.emit(body);
+  if (builder.hasFailed())
+    return failure();
+  emitEntry(module, info, body);
+  return info;
+}

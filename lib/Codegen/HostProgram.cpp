@@ -1,0 +1,317 @@
+//===- HostProgram.cpp - A step as calls of the runtime's C ABI -----------===//
+//
+// Each descriptor is written word by word, in the order of its struct in Abi.h.
+//
+//===----------------------------------------------------------------------===//
+
+#include "HostProgram.h"
+
+#include "RuntimeCaller.h"
+
+#include "shardfit/Runtime/Abi.h"
+#include "shardfit/Transforms/StreamModel.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+#define RUNTIME_FUNCTION(member)                                               \
+  RuntimeFunction { #member, offsetof(ShardfitCalls, member) }
+#define RUNTIME_QUERY(member)                                                  \
+  RuntimeFunction { #member, offsetof(ShardfitCalls, member), true }
+
+/// The entry's place in a table of the manifest, which gets it if it is new.
+template <typename T>
+static int64_t intern(std::vector<T> &table, const T &entry) {
+  auto found = llvm::find(table, entry);
+  if (found == table.end())
+    found = table.insert(found, entry);
+  return found - table.begin();
+}
+
+static ElementType toRuntimeType(Type type) {
+  return toElementType(type).value_or(ElementType::U8);
+}
+
+static int64_t bytesIn(Value buffer) {
+  return buffer ? rt::bufferTypeOf(buffer).getBytes() : 0;
+}
+
+namespace {
+class HostBuilder {
+public:
+  HostBuilder(func::FuncOp step, const DeviceGrid &grid,
+              ArrayRef<func::FuncOp> kernels, Manifest &manifest);
+
+  void run();
+
+private:
+  using Words = SmallVector<int64_t, 16>;
+
+  /// A word is a number or an enum; a buffer takes two.
+  void append(Words &words, Value buffer) const;
+  template <typename T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  void append(Words &words, T number) const {
+    words.push_back(static_cast<int64_t>(number));
+  }
+  template <typename... Fields>
+  Value descriptor(Fields... fields) {
+    Words words;
+    (append(words, fields), ...);
+    return caller.descriptor(b, words);
+  }
+  Value i64(int64_t value) {
+    return LLVM::ConstantOp::create(b, b.getI64Type(), value);
+  }
+  int64_t groupOf(GroupAttr group) {
+    return intern(manifest.groups, grid.toAxes(group));
+  }
+
+  Value passScalars(ValueRange scalars);
+  void lower(rt::LaunchOp op);
+  void lower(rt::MatmulOp op);
+  void lower(rt::AllGatherOp op);
+  void lower(rt::AllToAllOp op);
+  void lower(rt::AllReduceOp op);
+  void lower(rt::ReduceScatterOp op);
+  void lower(rt::PermuteOp op);
+  void lower(rt::ExchangeOp op);
+  void lower(rt::CopyOp op);
+  void lower(rt::ReadBackOp op);
+  void lower(rt::RecordOp op);
+  void lower(rt::WaitOp op);
+  void lower(AxisIndexOp op);
+
+  func::FuncOp step;
+  const DeviceGrid &grid;
+  Manifest &manifest;
+  rt::MemorySizes sizes;
+  ImplicitLocOpBuilder b;
+  LLVM::LLVMFuncOp function;
+  RuntimeCaller caller;
+  llvm::StringMap<int64_t> kernelNumbers;
+  Value scalarArray;
+};
+} // namespace
+
+static LLVM::LLVMFuncOp createStepFunction(func::FuncOp step) {
+  MLIRContext *context = step.getContext();
+  OpBuilder builder(step);
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, step.getLoc(), "shardfit_step",
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context),
+                                  LLVM::LLVMPointerType::get(context)));
+  function.addEntryBlock(builder);
+  return function;
+}
+
+HostBuilder::HostBuilder(func::FuncOp step, const DeviceGrid &grid,
+                         ArrayRef<func::FuncOp> kernels, Manifest &manifest)
+    : step(step), grid(grid), manifest(manifest),
+      sizes(rt::measureMemory(step)), b(step.getLoc(), step.getContext()),
+      function(createStepFunction(step)),
+      caller(step->getParentOfType<ModuleOp>(), function.getArgument(0)) {
+  for (func::FuncOp kernel : kernels)
+    kernelNumbers.try_emplace(kernel.getName(), kernelNumbers.size());
+}
+
+void HostBuilder::append(Words &words, Value buffer) const {
+  Operation *op = buffer ? buffer.getDefiningOp() : nullptr;
+  int64_t slot = ShardfitDeviceArena, offset = 0;
+  if (auto argument = dyn_cast_or_null<rt::ArgumentOp>(op)) {
+    slot = ShardfitFirstArgument + argument.getIndexAttr().getInt();
+  } else if (auto result = dyn_cast_or_null<rt::ResultOp>(op)) {
+    slot = ShardfitFirstArgument + std::ssize(manifest.arguments) +
+           result.getIndexAttr().getInt();
+  } else if (isa_and_nonnull<rt::ConstantOp>(op)) {
+    slot = ShardfitConstants;
+    offset = sizes.constantOffsets.at(op);
+  } else if (auto temporary = dyn_cast_or_null<rt::TemporaryOp>(op)) {
+    if (isOnHost(temporary.getType().getKind()))
+      slot = ShardfitHostArena;
+    offset = temporary.getOffsetAttr().getInt();
+  }
+  words.append({slot, offset});
+}
+
+Value HostBuilder::passScalars(ValueRange scalars) {
+  for (auto [i, scalar] : llvm::enumerate(scalars)) {
+    Value value = arith::IndexCastOp::create(b, b.getI64Type(), scalar);
+    LLVM::StoreOp::create(
+        b, value,
+        LLVM::GEPOp::create(b, scalarArray.getType(), b.getI64Type(),
+                            scalarArray,
+                            ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(i)}));
+  }
+  return scalarArray;
+}
+
+void HostBuilder::lower(rt::LaunchOp op) {
+  Words words;
+  append(words, op.getStream());
+  append(words, kernelNumbers.at(op.getKernel()));
+  for (Value buffer : op.getReads())
+    append(words, buffer);
+  for (Value buffer : op.getWrites())
+    if (!llvm::is_contained(op.getReads(), buffer))
+      append(words, buffer);
+  caller.call(b, RUNTIME_FUNCTION(launch),
+              {caller.descriptor(b, words), passScalars(op.getScalars())});
+}
+
+void HostBuilder::lower(rt::MatmulOp op) {
+  ArrayRef<int64_t> extents = op.getSizes();
+  MatmulInfo info{extents[0],
+                  extents[1],
+                  extents[2],
+                  extents[3],
+                  op.getTransposeLhs(),
+                  op.getTransposeRhs(),
+                  toRuntimeType(op.getOperandType()),
+                  toRuntimeType(op.getResultType()),
+                  op.getTf32()};
+  caller.call(b, RUNTIME_FUNCTION(matmul),
+              descriptor(op.getStream(), intern(manifest.matmuls, info),
+                         op.getLhs(), op.getRhs(), op.getTarget(),
+                         op.getWorkspace(), bytesIn(op.getWorkspace())));
+}
+
+void HostBuilder::lower(rt::AllGatherOp op) {
+  caller.call(b, RUNTIME_FUNCTION(allGather),
+              descriptor(op.getStream(), groupOf(op.getGroup()),
+                         ElementType::U8, Reduction::Sum,
+                         bytesIn(op.getSource()), op.getSource(),
+                         op.getTarget()));
+}
+
+void HostBuilder::lower(rt::AllToAllOp op) {
+  int64_t piece = bytesIn(op.getSource()) / sizeOf(grid.toAxes(op.getGroup()));
+  caller.call(b, RUNTIME_FUNCTION(allToAll),
+              descriptor(op.getStream(), groupOf(op.getGroup()),
+                         ElementType::U8, Reduction::Sum, piece, op.getSource(),
+                         op.getTarget()));
+}
+
+void HostBuilder::lower(rt::AllReduceOp op) {
+  ElementType type = toRuntimeType(op.getElementType());
+  caller.call(b, RUNTIME_FUNCTION(allReduce),
+              descriptor(op.getStream(), groupOf(op.getGroup()), type,
+                         op.getReduction(),
+                         bytesIn(op.getTarget()) / byteWidth(type),
+                         op.getSource(), op.getTarget()));
+}
+
+void HostBuilder::lower(rt::ReduceScatterOp op) {
+  ElementType type = toRuntimeType(op.getElementType());
+  caller.call(b, RUNTIME_FUNCTION(reduceScatter),
+              descriptor(op.getStream(), groupOf(op.getGroup()), type,
+                         op.getReduction(),
+                         bytesIn(op.getTarget()) / byteWidth(type),
+                         op.getSource(), op.getTarget()));
+}
+
+void HostBuilder::lower(rt::PermuteOp op) {
+  PermutationInfo info{grid.toAxes(op.getGroup())};
+  if (op.getToAttr())
+    info.to = grid.toAxes(op.getToAttr());
+  ArrayRef<int64_t> pairs = op.getPairs().value_or(ArrayRef<int64_t>());
+  for (size_t i = 0; i + 1 < pairs.size(); i += 2)
+    info.pairs.emplace_back(pairs[i], pairs[i + 1]);
+  caller.call(b, RUNTIME_FUNCTION(permute),
+              descriptor(op.getStream(), intern(manifest.permutations, info),
+                         bytesIn(op.getSource()), op.getSource(),
+                         op.getTarget()));
+}
+
+void HostBuilder::lower(rt::ExchangeOp op) {
+  ExchangeInfo info{toExchange(op, grid), elementBytes(op.getElementType())};
+  caller.call(b, RUNTIME_FUNCTION(exchange),
+              descriptor(op.getStream(), intern(manifest.exchanges, info),
+                         op.getSource(), op.getTarget(), op.getStaging()));
+}
+
+void HostBuilder::lower(rt::CopyOp op) {
+  RuntimeFunction callee = RUNTIME_FUNCTION(copy);
+  if (op.isUpload())
+    callee = RUNTIME_FUNCTION(upload);
+  else if (op.isDownload())
+    callee = RUNTIME_FUNCTION(download);
+  Value copy = descriptor(op.getStream(), bytesIn(op.getSource()),
+                          op.getSource(), op.getTarget());
+  Value zero = i64(0);
+  caller.call(b, callee, {copy, zero, zero});
+}
+
+void HostBuilder::lower(rt::ReadBackOp op) {
+  Value read =
+      caller.call(b, RUNTIME_QUERY(readBack),
+                  descriptor(op.getStream(), toRuntimeType(op.getElementType()),
+                             op.getSource()));
+  op.replaceAllUsesWith(
+      arith::IndexCastOp::create(b, b.getIndexType(), read).getResult());
+}
+
+void HostBuilder::lower(rt::RecordOp op) {
+  manifest.eventCount =
+      std::max<int64_t>(manifest.eventCount, op.getEvent() + 1);
+  caller.call(b, RUNTIME_FUNCTION(record),
+              {i64(static_cast<int64_t>(op.getStream())), i64(op.getEvent())});
+}
+
+void HostBuilder::lower(rt::WaitOp op) {
+  caller.call(b, RUNTIME_FUNCTION(wait),
+              {i64(static_cast<int64_t>(op.getStream())), i64(op.getEvent())});
+}
+
+void HostBuilder::lower(AxisIndexOp op) {
+  Value position = caller.call(b, RUNTIME_QUERY(position), {});
+  Value index = i64(0);
+  for (Axis axis : grid.toAxes(op.getGroup())) {
+    Value size = i64(axis.size);
+    Value digit = LLVM::UDivOp::create(b, position, i64(axis.stride));
+    digit = LLVM::URemOp::create(b, digit, size);
+    index = LLVM::AddOp::create(b, LLVM::MulOp::create(b, index, size), digit);
+  }
+  op.replaceAllUsesWith(
+      arith::IndexCastOp::create(b, b.getIndexType(), index).getResult());
+}
+
+void HostBuilder::run() {
+  int64_t mostScalars = 0;
+  for (const KernelInfo &kernel : manifest.kernels)
+    mostScalars = std::max(mostScalars, kernel.scalarCount);
+  Block &body = function.front();
+  b.setInsertionPointToStart(&body);
+  scalarArray = LLVM::AllocaOp::create(b, body.getArgument(0).getType(),
+                                       b.getI64Type(), i64(mostScalars));
+
+  step.walk([&](Operation *op) {
+    b.setInsertionPoint(op);
+    b.setLoc(op->getLoc());
+    TypeSwitch<Operation *>(op)
+        .Case<rt::LaunchOp, rt::MatmulOp, rt::AllGatherOp, rt::AllToAllOp,
+              rt::AllReduceOp, rt::ReduceScatterOp, rt::PermuteOp,
+              rt::ExchangeOp, rt::CopyOp, rt::ReadBackOp, rt::RecordOp,
+              rt::WaitOp, AxisIndexOp>([&](auto known) {
+          lower(known);
+          op->erase();
+        });
+  });
+  for (Operation &op : llvm::make_early_inc_range(step.front()))
+    if (!isa<func::ReturnOp, rt::ArgumentOp, rt::ResultOp, rt::ConstantOp,
+             rt::TemporaryOp>(op))
+      op.moveBefore(&body, body.end());
+  b.setInsertionPointToEnd(&body);
+  LLVM::ReturnOp::create(b, ValueRange());
+  caller.finish();
+  step.erase();
+}
+
+void shardfit::buildHostProgram(func::FuncOp step, const DeviceGrid &grid,
+                                ArrayRef<func::FuncOp> kernels,
+                                Manifest &manifest) {
+  HostBuilder(step, grid, kernels, manifest).run();
+}

@@ -1,0 +1,165 @@
+//===- Compiler.cpp - One program, from text to artifact ------------------===//
+
+#include "shardfit/Driver/Compiler.h"
+
+#include "shardfit/Codegen/Codegen.h"
+#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "shardfit/Dialect/Shardfit/Locations.h"
+#include "shardfit/Passes.h"
+
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassInstrumentation.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+static DialectRegistry makeRegistry() {
+  DialectRegistry registry;
+  registerShardfitDialects(registry);
+  return registry;
+}
+
+Compiler::Compiler() : context(makeRegistry()) {
+  context.printOpOnDiagnostic(false);
+  context.getDiagEngine().registerHandler(
+      [this](Diagnostic &diagnostic) { handle(diagnostic); });
+}
+
+void Compiler::handle(Diagnostic &diagnostic) {
+  auto format = [&](Diagnostic &part, StringRef severity) {
+    std::string where = describeLocation(part.getLocation());
+    return (where.empty() ? fileName : where) + ": " + severity.str() + ": " +
+           part.str();
+  };
+  bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+  std::string text = format(diagnostic, isError ? "error" : "warning");
+  for (Diagnostic &note : diagnostic.getNotes())
+    text += "\n" + format(note, "note");
+  if (isError)
+    errors += (errors.empty() ? "" : "\n") + text;
+  else if (onWarning)
+    onWarning(text);
+}
+
+shardfit::Error Compiler::takeErrors() { return {std::exchange(errors, "")}; }
+
+void Compiler::announce(StringRef stage) const {
+  if (onStage)
+    onStage(stage);
+}
+
+namespace {
+struct StageReporter : PassInstrumentation {
+  explicit StageReporter(std::function<void(StringRef)> report)
+      : report(std::move(report)) {}
+
+  void runBeforePass(Pass *pass, Operation *) override {
+    StringRef name = pass->getArgument();
+    name.consume_front("shardfit-");
+    report(name);
+  }
+
+  std::function<void(StringRef)> report;
+};
+} // namespace
+
+LogicalResult Compiler::run(function_ref<void(OpPassManager &)> add) {
+  PassManager passes(&context);
+  // Checking once, at the end, costs a fraction and still stops a faulty pass.
+  passes.enableVerifier(false);
+  passes.addInstrumentation(std::make_unique<StageReporter>(
+      [this](StringRef name) { announce(name); }));
+  add(passes);
+  return success(succeeded(passes.run(*module)) && succeeded(verify(*module)));
+}
+
+Status Compiler::load(StringRef text, StringRef name) {
+  announce("parse");
+  fileName = name.str();
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name),
+                             {});
+  module = parseSourceFile<ModuleOp>(sources, &context);
+  if (!module || failed(run([](OpPassManager &passes) {
+        passes.addPass(createImportPass());
+      })))
+    return takeErrors();
+  return ok();
+}
+
+int64_t Compiler::getDeviceCount() {
+  return getOrCreateMainMesh(*module).getMesh().getDeviceCount();
+}
+
+Status Compiler::keepOneDevice() {
+  FailureOr<func::FuncOp> entry = findEntry(*module);
+  if (failed(entry))
+    return takeErrors();
+  if ((*entry)->hasAttr(partitionedAttrName)) {
+    emitError(entry->getLoc(),
+              "this is already the program of one device, so there is no "
+              "unpartitioned program to check it against");
+    return takeErrors();
+  }
+  entry->removeArgAttrsAttr();
+  entry->removeResAttrsAttr();
+  module->walk([](Operation *op) {
+    op->removeDiscardableAttr(shardingsAttrName);
+    if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp>(op))
+      op->replaceAllUsesWith(op->getOperands());
+    if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp, MeshOp>(op))
+      op->erase();
+  });
+  return ok();
+}
+
+Result<Plan> Compiler::plan(const CompileOptions &options) {
+  Result<Hardware> hardware = loadHardware(options.hardware);
+  if (!hardware)
+    return Error{"error: " + hardware.error().message};
+  target = options.target;
+  if (failed(run([&](OpPassManager &passes) {
+        addPartitioningPasses(passes, options);
+        addPlanningPasses(passes, options);
+      })))
+    return takeErrors();
+  announce("report");
+  FailureOr<Plan> plan =
+      measurePlan(*module, *hardware,
+                  options.memoryBudget < 0 ? hardware->defaultBudget()
+                                           : options.memoryBudget);
+  if (failed(plan))
+    return takeErrors();
+  return *plan;
+}
+
+shardfit::Error Compiler::refuse(const Plan &plan) {
+  if (FailureOr<func::FuncOp> entry = findEntry(*module); succeeded(entry))
+    emitError(entry->getLoc(), formatOverBudget(plan));
+  return takeErrors();
+}
+
+Result<Artifact> Compiler::buildArtifact() {
+  announce("lower");
+  FailureOr<Artifact> artifact = lowerToLLVM(*module, target);
+  announce("generate code");
+  if (failed(artifact) || failed(generateCode(*module, *artifact)))
+    return takeErrors();
+  return std::move(*artifact);
+}
+
+std::string Compiler::printMLIR() {
+  std::string text;
+  llvm::raw_string_ostream(text) << *module << '\n';
+  return text;
+}
+
+Result<std::string> Compiler::printLLVM() {
+  announce("lower");
+  if (failed(lowerToLLVM(*module, target)))
+    return takeErrors();
+  FailureOr<std::string> text = shardfit::printLLVM(*module, target);
+  if (failed(text))
+    return takeErrors();
+  return *text;
+}

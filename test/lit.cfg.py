@@ -1,0 +1,31 @@
+"""FileCheck tests of the passes and the tools. lit provides `config`."""
+
+import os
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).parent
+build = Path(config.build_dir)
+
+config.name = "Shardfit"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs", "unit", "stand-in"]
+config.test_source_root = str(tests)
+config.test_exec_root = str(build / "test")
+config.environment["PATH"] = os.pathsep.join([str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]])
+
+config.substitutions += [
+    ("%python", config.python),
+    ("%examples", str(tests.parent / "examples")),
+    ("%tests", str(tests)),
+    ("%tools", str(build / "bin")),
+    ("%exits", f"{config.python} {tests / 'Tools/Inputs/exits.py'}"),
+    ("%stand-in", f"env LD_LIBRARY_PATH={build / 'stand-in'}"),
+    ("%ptxas", config.ptxas),
+]
+if config.has_cuda:
+    config.available_features.add("stand-in")
+if Path(config.ptxas).exists():
+    config.available_features.add("ptxas")

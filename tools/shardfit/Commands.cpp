@@ -1,0 +1,209 @@
+//===- Commands.cpp - What the shardfit tool does -------------------------===//
+
+#include "Commands.h"
+
+#include "shardfit/Driver/Compiler.h"
+#include "shardfit/Support/Files.h"
+
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace shardfit;
+
+/// For the errors that have no place in the program.
+static Error plain(const Error &error) { return {"error: " + error.message}; }
+
+static Status write(const std::string &path, std::string_view contents) {
+  Status written = writeFileAtomically(path, contents);
+  return written ? written : plain(written.error());
+}
+
+static Result<std::string> readModel(const std::string &path) {
+  Result<std::string> text = readFile(path == "-" ? "/dev/stdin" : path);
+  return text ? text : plain(text.error());
+}
+
+namespace {
+/// A compiler that talks to the terminal.
+class Session {
+public:
+  explicit Session(const CommandLine &line) : line(line) {
+    compiler.onWarning = [this](llvm::StringRef text) {
+      clearProgress();
+      llvm::errs() << text << '\n';
+    };
+    compiler.onStage = [this](llvm::StringRef stage) {
+      // Quick work stays quiet.
+      if (llvm::errs().is_displayed() &&
+          Clock::now() - start > std::chrono::milliseconds(300)) {
+        llvm::errs() << "\r\033[Kcompiling: " << stage;
+        showsProgress = true;
+      }
+    };
+  }
+  ~Session() { clearProgress(); }
+
+  void clearProgress() {
+    if (std::exchange(showsProgress, false))
+      llvm::errs() << "\r\033[K";
+  }
+
+  Status load(const std::string &text) {
+    if (looksLikeArtifact(text))
+      return Error{line.model + ": error: this is a compiled artifact; only "
+                                "`shardfit run` and `shardfit-run` take one"};
+    return compiler.load(text, line.model == "-" ? "<stdin>" : line.model);
+  }
+
+  Status load() {
+    Result<std::string> text = readModel(line.model);
+    return text ? load(*text) : text.error();
+  }
+
+  Result<Plan> plan(Target target) {
+    return compiler.plan({target, line.hardware, line.memoryBudget,
+                          line.allowTf32, line.overlap});
+  }
+
+  Status planWithinBudget(Target target) {
+    Result<Plan> planned = plan(target);
+    if (!planned)
+      return planned.error();
+    return planned->fits() ? ok() : compiler.refuse(*planned);
+  }
+
+  Compiler compiler;
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  const CommandLine &line;
+  Clock::time_point start = Clock::now();
+  bool showsProgress = false;
+};
+} // namespace
+
+Status shardfit::planCommand(const CommandLine &line) {
+  Session session(line);
+  if (Status loaded = session.load(); !loaded)
+    return loaded;
+  Result<Plan> plan = session.plan(line.target.value_or(Target::Cuda));
+  if (!plan)
+    return plan.error();
+  session.clearProgress();
+  if (!line.planJsonPath.empty())
+    if (Status written = write(line.planJsonPath, formatPlanJson(*plan));
+        !written)
+      return written;
+  if (line.planJsonPath != "-")
+    if (Status written = write("-", formatPlanText(*plan)); !written)
+      return written;
+  return plan->fits() ? ok() : session.compiler.refuse(*plan);
+}
+
+static Result<std::string> emit(Compiler &compiler, Emit what) {
+  if (what == Emit::Mlir)
+    return compiler.printMLIR();
+  if (what == Emit::Llvm)
+    return compiler.printLLVM();
+  Result<Artifact> artifact = compiler.buildArtifact();
+  if (!artifact)
+    return artifact.error();
+  return what == Emit::Ptx ? artifact->ptx : serializeArtifact(*artifact);
+}
+
+Status shardfit::compileCommand(const CommandLine &line) {
+  Session session(line);
+  if (Status loaded = session.load(); !loaded)
+    return loaded;
+  if (Status planned =
+          session.planWithinBudget(line.target.value_or(Target::Cuda));
+      !planned)
+    return planned;
+  Result<std::string> output = emit(session.compiler, line.emit);
+  session.clearProgress();
+  return output ? write(line.outputPath, *output) : output.error();
+}
+
+static Target chooseTarget(int64_t devices) {
+  CudaDeviceCount gpus = countCudaDevices();
+  if (gpus.count >= devices)
+    return Target::Cuda;
+  llvm::errs() << "note: running on the CPU: ";
+  if (gpus.count == 0)
+    llvm::errs() << gpus.reason << '\n';
+  else
+    llvm::errs() << "the mesh has " << devices << " devices, and this machine "
+                 << gpus.count << " GPUs\n";
+  return Target::Cpu;
+}
+
+static Result<Artifact> compileForRun(const CommandLine &line,
+                                      const std::string &text) {
+  Session session(line);
+  if (Status loaded = session.load(text); !loaded)
+    return loaded.error();
+  session.clearProgress();
+  Target target = line.target ? *line.target
+                              : chooseTarget(session.compiler.getDeviceCount());
+  if (Status planned = session.planWithinBudget(target); !planned)
+    return planned.error();
+  return session.compiler.buildArtifact();
+}
+
+/// On the CPU, with no budget: the whole program may fit no GPU.
+static Result<Artifact> compileUnpartitioned(const CommandLine &line,
+                                             const std::string &text) {
+  Session session(line);
+  if (Status loaded = session.load(text); !loaded)
+    return loaded.error();
+  if (Status stripped = session.compiler.keepOneDevice(); !stripped)
+    return stripped.error();
+  if (Result<Plan> plan = session.plan(Target::Cpu); !plan)
+    return plan.error();
+  return session.compiler.buildArtifact();
+}
+
+static Result<Artifact> openArtifact(const CommandLine &line,
+                                     const std::string &bytes) {
+  auto refuse = [&](const std::string &why) {
+    return Error{line.model + ": error: " + why};
+  };
+  Result<Artifact> artifact = parseArtifact(bytes);
+  if (!artifact)
+    return refuse(artifact.error().message);
+  if (line.check)
+    return refuse("--check needs the program's text, not a compiled artifact");
+  if (line.hasPlanFlags || line.target.value_or(artifact->manifest.target) !=
+                               artifact->manifest.target)
+    return refuse("an artifact keeps the target and plan that it was compiled "
+                  "with; compile it again to change them");
+  return artifact;
+}
+
+Status shardfit::compileAndRunCommand(const CommandLine &line) {
+  Result<std::string> text = readModel(line.model);
+  if (!text)
+    return text.error();
+  Result<Artifact> artifact = looksLikeArtifact(*text)
+                                  ? openArtifact(line, *text)
+                                  : compileForRun(line, *text);
+  if (!artifact)
+    return artifact.error();
+
+  std::optional<Reference> reference;
+  if (line.check) {
+    Result<Artifact> whole = compileUnpartitioned(line, *text);
+    if (!whole)
+      return whole.error();
+    reference = {"the unpartitioned program",
+                 [whole = std::move(*whole)](
+                     const TensorList &inputs) -> Result<TensorList> {
+                   Result<RunResult> run = runArtifact(whole, inputs);
+                   if (!run)
+                     return run.error();
+                   return std::move(run->outputs);
+                 }};
+  }
+  Status status = runCommand(*artifact, line.run, reference);
+  return status ? status : plain(status.error());
+}

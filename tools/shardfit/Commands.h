@@ -1,0 +1,34 @@
+//===- Commands.h - What the shardfit tool does -----------------*- C++ -*-===//
+
+#ifndef SHARDFIT_TOOLS_SHARDFIT_COMMANDS_H
+#define SHARDFIT_TOOLS_SHARDFIT_COMMANDS_H
+
+#include "shardfit/Runtime/RunCommand.h"
+
+namespace shardfit {
+
+enum class Emit : uint8_t { Artifact, Mlir, Llvm, Ptx };
+
+struct CommandLine {
+  std::string model;
+  std::optional<Target> target;
+  std::string hardware = "h100";
+  int64_t memoryBudget = -1;
+  bool allowTf32 = true, overlap = true;
+  /// One of the four above was given.
+  bool hasPlanFlags = false;
+
+  std::string planJsonPath, outputPath;
+  Emit emit = Emit::Artifact;
+  bool check = false;
+  RunCommandOptions run;
+};
+
+/// An error's message is ready to print.
+Status planCommand(const CommandLine &line);
+Status compileCommand(const CommandLine &line);
+Status compileAndRunCommand(const CommandLine &line);
+
+} // namespace shardfit
+
+#endif // SHARDFIT_TOOLS_SHARDFIT_COMMANDS_H

@@ -1,0 +1,130 @@
+//===- shardfit.cpp - The command line of the compiler --------------------===//
+
+#include "Commands.h"
+
+#include "shardfit/Runtime/Failure.h"
+#include "shardfit/Runtime/RunFlags.h"
+#include "shardfit/Support/ByteSize.h"
+
+#include <iostream>
+
+using namespace shardfit;
+
+static constexpr int exitFailure = 1, exitUsage = 2;
+
+/// A flag that takes one of a few words, in any letter case.
+template <typename T, typename Field>
+static CLI::Option *
+addChoice(CLI::App &app, const std::string &name, Field &field,
+          const std::vector<std::pair<std::string, T>> &choices,
+          const std::string &help) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto &choice : choices)
+    words.push_back(choice.first);
+  auto assign = [&field, choices](const std::string &word) {
+    for (const auto &choice : choices)
+      if (choice.first == word)
+        field = choice.second;
+  };
+  return app.add_option_function<std::string>(name, assign, help)
+      ->transform(CLI::IsMember(words, CLI::ignore_case).description(""))
+      ->type_name(CLI::detail::join(words, "|"));
+}
+
+static CLI::App &addCommand(CLI::App &app, const std::string &name,
+                            const std::string &help, CommandLine &line) {
+  CLI::App &command = *app.add_subcommand(name, help);
+  command.add_option("MODEL", line.model, "The program; - is standard input")
+      ->type_name("FILE")
+      ->required();
+  addChoice<Target>(command, "--target", line.target,
+                    {{"cpu", Target::Cpu}, {"cuda", Target::Cuda}},
+                    name == "run" ? "Default: cuda if there are enough GPUs"
+                                  : "Default: cuda");
+  auto setBudget = [&line](const std::string &text) {
+    Result<int64_t> bytes = parseByteSize(text);
+    if (!bytes)
+      throw CLI::ValidationError("--memory-budget", bytes.error().message);
+    line.memoryBudget = *bytes;
+  };
+  for (CLI::Option *option :
+       {command
+            .add_option(
+                "--hardware", line.hardware,
+                "What the plan is priced on: a100, h100 (default), h200, "
+                "cpu, or a JSON file")
+            ->type_name("NAME|FILE"),
+        command
+            .add_option_function<std::string>("--memory-budget", setBudget,
+                                              "Memory of each device, such as "
+                                              "40GiB (default: the hardware's)")
+            ->type_name("SIZE"),
+        addChoice<bool>(command, "--matmul-precision", line.allowTf32,
+                        {{"default", true}, {"highest", false}},
+                        "highest forbids TF32; default follows each op"),
+        addChoice<bool>(
+            command, "--overlap", line.overlap, {{"on", true}, {"off", false}},
+            "off uses one stream and the least memory (default: on)")})
+    option->each([&line](const std::string &) { line.hasPlanFlags = true; });
+  return command;
+}
+
+static int runTool(int argc, char **argv) {
+  CLI::App app("Compiles a sharded tensor program to fit its devices.",
+               "shardfit");
+  app.set_version_flag("--version", "shardfit " SHARDFIT_VERSION);
+  app.require_subcommand(1);
+  CommandLine line;
+
+  CLI::App &plan = addCommand(
+      app, "plan", "Print what a step will hold, move and cost", line);
+  plan.add_option("--json", line.planJsonPath,
+                  "Write the figures as JSON; - is standard output")
+      ->type_name("FILE");
+
+  CLI::App &compile =
+      addCommand(app, "compile", "Write one self-contained artifact", line);
+  compile.add_option("-o,--output", line.outputPath, "- is standard output")
+      ->type_name("FILE")
+      ->required();
+  addChoice<Emit>(
+      compile, "--emit", line.emit,
+      {{"mlir", Emit::Mlir}, {"llvm", Emit::Llvm}, {"ptx", Emit::Ptx}},
+      "Write this text instead of an artifact");
+
+  CLI::App &run =
+      addCommand(app, "run", "Run a program, or an artifact, for a step", line);
+  addRunFlags(run, line.run);
+  run.add_flag("--check", line.check,
+               "Compare the results with the unpartitioned program's");
+
+  try {
+    app.parse(argc, argv);
+    if (line.emit == Emit::Ptx && line.target == Target::Cpu)
+      throw CLI::ValidationError("--emit ptx needs --target cuda");
+  } catch (const CLI::ParseError &error) {
+    return app.exit(error) == 0 ? 0 : exitUsage;
+  }
+
+  Status (*command)(const CommandLine &) = compileAndRunCommand;
+  if (plan)
+    command = planCommand;
+  else if (compile)
+    command = compileCommand;
+  Status status = command(line);
+  if (status)
+    return 0;
+  std::cerr << status.error().message << "\n";
+  return exitFailure;
+}
+
+int main(int argc, char **argv) {
+  turnSignalsIntoErrors();
+  Result<int> exitCode =
+      runtime::catchFailure([&] { return runTool(argc, argv); });
+  if (exitCode)
+    return *exitCode;
+  std::cerr << "error: " << exitCode.error().message << "\n";
+  return exitFailure;
+}
