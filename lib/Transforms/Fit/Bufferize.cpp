@@ -157,9 +157,9 @@ LogicalResult Bufferizer::buildControlFlow(Operation *op, ValueRange reads,
   Surroundings around;
   around.results = llvm::to_vector(writes);
   size_t inits = isa<scf::IndexSwitchOp>(op) ? 0 : writes.size();
-  for (auto [value, buffer] :
-       llvm::drop_begin(llvm::zip_equal(getReadTensors(op), reads), inits))
-    around.values[storageOf(value)] = buffer;
+  SmallVector<Value> tensors = getReadTensors(op);
+  for (size_t i = inits; i < tensors.size(); ++i)
+    around.values[storageOf(tensors[i])] = reads[i];
 
   // The same op, with its host scalars only.
   auto hostOperands = [&](Operation *from) {
