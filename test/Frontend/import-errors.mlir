@@ -1,0 +1,109 @@
+// RUN: shardfit-opt %s --split-input-file --shardfit-import --verify-diagnostics
+
+// expected-error @below {{expected a function named @main, or one public function, but found 2}}
+module {
+  func.func @one() { return }
+  func.func @other() { return }
+}
+
+// -----
+
+// expected-error @below {{replicas, as 'pmap' makes them, are not supported}}
+module attributes {mhlo.num_replicas = 2 : i32} {
+  func.func @main() { return }
+}
+
+// -----
+
+func.func @recursion() {
+  // expected-error @below {{@recursion calls itself}}
+  call @recursion() : () -> ()
+  return
+}
+
+// -----
+
+func.func private @elsewhere()
+func.func @external_call() {
+  // expected-error @below {{@elsewhere needs a body of one block}}
+  call @elsewhere() : () -> ()
+  return
+}
+
+// -----
+
+// expected-error @below {{argument 0: expected a tensor of static shape}}
+func.func @dynamic_shape(%a: tensor<?xf32>) { return }
+
+// -----
+
+// expected-error @below {{elements of type i7 are not supported}}
+func.func @odd_element(%a: tensor<8xi7>) { return }
+
+// -----
+
+// expected-error @below {{is larger than the limit of 2^48 bytes}}
+func.func @size_overflows(%a: tensor<4294967296x4294967296xf32>) { return }
+
+// -----
+
+// expected-error @below {{argument 0: 'mhlo.sharding' strings are not supported; lower the program with Shardy}}
+func.func @old_sharding(%a: tensor<8xf32> {mhlo.sharding = "{devices=[2]<=[2]}"}) { return }
+
+// -----
+
+// expected-error @below {{argument 0: unknown memory kind 'disk'}}
+func.func @unknown_kind(%a: tensor<8xf32> {mhlo.memory_kind = "disk"}) { return }
+
+// -----
+
+sdy.mesh @mesh = <["x"=2]>
+// expected-error @below {{argument 0: a tensor that travels whole cannot be unreduced}}
+func.func @unreduced_argument(%a: tensor<8xf32> {sdy.sharding = #sdy.sharding<@mesh, [{}], unreduced={"x"}>}) {
+  return
+}
+
+// -----
+
+sdy.mesh @mesh = <["x"=2]>
+func.func @unknown_axis(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{mesh @mesh has no axis "y"}}
+  %0 = sdy.sharding_constraint %a <@mesh, [{"y"}]> : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
+// -----
+
+func.func @too_few_shardings(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{must hold one sharding for each result}}
+  %0 = stablehlo.negate %a {sdy.sharding = #sdy.sharding_per_value<[]>} : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
+// -----
+
+func.func @placement_with_no_kind(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{a placement needs one tensor and its memory kind}}
+  %0 = stablehlo.custom_call @annotate_device_placement(%a) : (tensor<8xf32>) -> tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
+// -----
+
+func.func @each_problem_is_reported_once(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{the custom call @mystery is not supported}}
+  %0 = stablehlo.custom_call @mystery(%a) : (tensor<8xf32>) -> tensor<8xf32>
+  %1 = stablehlo.custom_call @mystery(%0) : (tensor<8xf32>) -> tensor<8xf32>
+  // expected-error @below {{choosing where an op computes is not supported}}
+  %2 = stablehlo.negate %1 {mhlo.frontend_attributes = {_xla_compute_type = "host"}} : tensor<8xf32>
+  return %2 : tensor<8xf32>
+}
+
+// -----
+
+shardfit.mesh @m = <x = 2>
+func.func @collective_on_a_whole_tensor(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{'shardfit.all_reduce' is not supported here}}
+  %0 = shardfit.all_reduce sum %a over <@m, {x}> : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
