@@ -1,6 +1,7 @@
 """FileCheck tests of the passes and the tools. lit provides `config`."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import lit.formats
@@ -11,7 +12,7 @@ build = Path(config.build_dir)
 config.name = "Shardfit"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".test"]
-config.excludes = ["Inputs", "unit", "stand-in"]
+config.excludes = ["Inputs", "unit", "stand-in", "differential"]
 config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join([str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]])
@@ -29,3 +30,6 @@ if config.has_cuda:
     config.available_features.add("stand-in")
 if Path(config.ptxas).exists():
     config.available_features.add("ptxas")
+find_jax = "import importlib.util, sys; sys.exit(importlib.util.find_spec('jax') is None)"
+if subprocess.run([config.python, "-c", find_jax], check=False).returncode == 0:
+    config.available_features.add("jax")
