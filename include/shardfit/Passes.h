@@ -15,6 +15,16 @@ inline llvm::cl::ValuesClass targetValues() {
                           clEnumValN(Target::Cuda, "cuda", "NVIDIA GPUs"));
 }
 
+/// What to do about a gather of a whole tensor that no annotation asks for.
+enum class GatherPolicy : uint8_t { Allow, Warn, Error };
+
+inline llvm::cl::ValuesClass gatherPolicyValues() {
+  return llvm::cl::values(
+      clEnumValN(GatherPolicy::Allow, "allow", "Say nothing"),
+      clEnumValN(GatherPolicy::Warn, "warn", "Warn"),
+      clEnumValN(GatherPolicy::Error, "error", "Fail"));
+}
+
 #define GEN_PASS_DECL
 #include "shardfit/Passes.h.inc"
 

@@ -52,7 +52,13 @@ def ReshardPass : Shardfit_Pass<"reshard"> {
     users share a reshard. What remains are `shardfit.reshard` ops of one step
     each, and copies between memory kinds. Shapes are still whole.
   }];
-  let options = [hardwareOption];
+  let options = [
+    hardwareOption,
+    Option<"gathers", "gathers", "::shardfit::GatherPolicy",
+           "::shardfit::GatherPolicy::Warn",
+           "What to do about a whole-tensor gather that nobody asked for",
+           "::shardfit::gatherPolicyValues()">,
+  ];
 }
 
 def PartitionPass : Shardfit_Pass<"partition"> {
@@ -60,6 +66,16 @@ def PartitionPass : Shardfit_Pass<"partition"> {
   let description = [{
     Types become those of shards, and each reshard step becomes a collective or
     a local slice. Padding is masked before it can reach a reduction.
+  }];
+}
+
+def ExportPass : Shardfit_PassWith<"export",
+    ["::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Writes the program of one device in standard StableHLO";
+  let description = [{
+    It takes what `--shardfit-partition` gives. Collectives get replica groups
+    over partitions, an exchange becomes rounds of `collective_permute`, and host
+    scalars become tensors. Partition i is the device at position i of the mesh.
   }];
 }
 

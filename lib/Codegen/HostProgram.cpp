@@ -73,6 +73,7 @@ private:
   Value passScalars(ValueRange scalars);
   void lower(rt::LaunchOp op);
   void lower(rt::MatmulOp op);
+  void lower(rt::FftOp op);
   void lower(rt::AllGatherOp op);
   void lower(rt::AllToAllOp op);
   void lower(rt::AllReduceOp op);
@@ -177,6 +178,17 @@ void HostBuilder::lower(rt::MatmulOp op) {
               descriptor(op.getStream(), intern(manifest.matmuls, info),
                          op.getLhs(), op.getRhs(), op.getTarget(),
                          op.getWorkspace(), bytesIn(op.getWorkspace())));
+}
+
+void HostBuilder::lower(rt::FftOp op) {
+  ElementType type = toRuntimeType(op.getElementType());
+  int64_t length = op.getLengthAttr().getInt();
+  FftInfo info{bytesIn(op.getSource()) / byteWidth(type) / length, length,
+               op.getInverse(), type};
+  caller.call(b, RUNTIME_FUNCTION(fft),
+              descriptor(op.getStream(), intern(manifest.ffts, info),
+                         op.getSource(), op.getTarget(), op.getWorkspace(),
+                         bytesIn(op.getWorkspace())));
 }
 
 void HostBuilder::lower(rt::AllGatherOp op) {
@@ -292,10 +304,10 @@ void HostBuilder::run() {
     b.setInsertionPoint(op);
     b.setLoc(op->getLoc());
     TypeSwitch<Operation *>(op)
-        .Case<rt::LaunchOp, rt::MatmulOp, rt::AllGatherOp, rt::AllToAllOp,
-              rt::AllReduceOp, rt::ReduceScatterOp, rt::PermuteOp,
-              rt::ExchangeOp, rt::CopyOp, rt::ReadBackOp, rt::RecordOp,
-              rt::WaitOp, AxisIndexOp>([&](auto known) {
+        .Case<rt::LaunchOp, rt::MatmulOp, rt::FftOp, rt::AllGatherOp,
+              rt::AllToAllOp, rt::AllReduceOp, rt::ReduceScatterOp,
+              rt::PermuteOp, rt::ExchangeOp, rt::CopyOp, rt::ReadBackOp,
+              rt::RecordOp, rt::WaitOp, AxisIndexOp>([&](auto known) {
           lower(known);
           op->erase();
         });

@@ -1,2 +1,2 @@
 add_shardfit_mlir_library(ShardfitDriver Compiler.cpp Pipeline.cpp
-  LINK ShardfitCodegen ShardfitImport ShardfitReport ShardfitSimplify ShardfitStableHLORules)
+  LINK ShardfitCodegen ShardfitExport ShardfitImport ShardfitReport ShardfitSimplify ShardfitStableHLORules)

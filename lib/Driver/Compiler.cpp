@@ -95,9 +95,15 @@ Status Compiler::keepOneDevice() {
   FailureOr<func::FuncOp> entry = findEntry(*module);
   if (failed(entry))
     return takeErrors();
-  if ((*entry)->hasAttr(partitionedAttrName)) {
+  auto isManual = [](Operation *op) {
+    return op->hasAttr(partitionedAttrName) ||
+                   isa<ToManualOp, FromManualOp, AxisIndexOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  if (entry->walk(isManual).wasInterrupted()) {
     emitError(entry->getLoc(),
-              "this is already the program of one device, so there is no "
+              "this program is partitioned by hand, so there is no "
               "unpartitioned program to check it against");
     return takeErrors();
   }
@@ -107,10 +113,20 @@ Status Compiler::keepOneDevice() {
     op->removeDiscardableAttr(shardingsAttrName);
     if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp>(op))
       op->replaceAllUsesWith(op->getOperands());
-    if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp, MeshOp>(op))
+    if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp, ShardAlikeOp, MeshOp>(
+            op))
       op->erase();
   });
   return ok();
+}
+
+Result<std::string> Compiler::printStableHLO(const CompileOptions &options) {
+  if (failed(run([&](OpPassManager &passes) {
+        addPartitioningPasses(passes, options);
+        passes.addPass(createExportPass());
+      })))
+    return takeErrors();
+  return printMLIR();
 }
 
 Result<Plan> Compiler::plan(const CompileOptions &options) {

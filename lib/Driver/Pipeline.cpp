@@ -18,7 +18,7 @@ using namespace shardfit;
 void shardfit::addPartitioningPasses(OpPassManager &passes,
                                      const CompileOptions &options) {
   passes.addPass(createPropagatePass());
-  passes.addPass(createReshardPass({options.hardware}));
+  passes.addPass(createReshardPass({options.hardware, options.gathers}));
   passes.addPass(createPartitionPass());
 }
 
@@ -60,6 +60,9 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> overlap{*this, "overlap",
                        llvm::cl::desc("Run transfers beside compute"),
                        llvm::cl::init(true)};
+  Option<GatherPolicy> gathers{
+      *this, "gathers", llvm::cl::desc("On a gather that nobody asked for"),
+      llvm::cl::init(GatherPolicy::Warn), gatherPolicyValues()};
 };
 } // namespace
 
@@ -68,8 +71,9 @@ void shardfit::registerShardfitPassesAndPipeline() {
   static PassPipelineRegistration<PipelineOptions> pipeline(
       "shardfit-pipeline", "Runs every stage, down to calls of the runtime",
       [](OpPassManager &passes, const PipelineOptions &given) {
-        CompileOptions options{given.target, given.hardware, given.memoryBudget,
-                               given.allowTf32, given.overlap};
+        CompileOptions options{given.target,       given.hardware,
+                               given.memoryBudget, given.allowTf32,
+                               given.overlap,      given.gathers};
         passes.addPass(createImportPass());
         addPartitioningPasses(passes, options);
         addPlanningPasses(passes, options);

@@ -16,4 +16,8 @@ add_shardfit_mlir_library(ShardfitImport
   Import/Expand.cpp
   Import/Import.cpp
   Import/Inline.cpp
+  Import/ManualRegions.cpp
+  LINK ShardfitStableHLO)
+
+add_shardfit_mlir_library(ShardfitExport Export/Collectives.cpp Export/Export.cpp
   LINK ShardfitStableHLO)

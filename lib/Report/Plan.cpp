@@ -2,99 +2,15 @@
 
 #include "shardfit/Report/Plan.h"
 
+#include "CountWork.h"
+
 #include "shardfit/Dialect/Shardfit/Locations.h"
-#include "shardfit/Transforms/Blocks.h"
 #include "shardfit/Transforms/StreamModel.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace shardfit;
-
-namespace {
-/// The work of a block.
-struct Totals {
-  int64_t collectiveBytes = 0, hostCopyBytes = 0;
-  double flops = 0;
-  std::map<std::pair<std::string, std::string>, Plan::Transfers> transfers;
-
-  void add(const Totals &other, int64_t times) {
-    collectiveBytes += other.collectiveBytes * times;
-    hostCopyBytes += other.hostCopyBytes * times;
-    flops += other.flops * static_cast<double>(times);
-    for (const auto &[key, more] : other.transfers) {
-      transfers[key].count += more.count * times;
-      transfers[key].bytes += more.bytes * times;
-    }
-  }
-};
-
-class Counter {
-public:
-  Counter(OpPricer &pricer, const DeviceGrid &grid)
-      : pricer(pricer), grid(grid) {}
-
-  Totals count(Block &block) {
-    Totals totals;
-    for (Operation &op : block) {
-      if (isa<scf::IndexSwitchOp>(op))
-        totals.add(countWorstBranch(&op), 1);
-      else if (isControlFlow(&op))
-        addLoop(&op, totals);
-      else
-        addOp(&op, totals);
-    }
-    return totals;
-  }
-
-  bool hasUnknownTripCount = false;
-
-private:
-  Totals countWorstBranch(Operation *op) {
-    Totals worst;
-    for (Region &region : op->getRegions()) {
-      Totals branch = count(region.front());
-      if (branch.collectiveBytes >= worst.collectiveBytes)
-        worst.transfers = branch.transfers;
-      worst.collectiveBytes =
-          std::max(worst.collectiveBytes, branch.collectiveBytes);
-      worst.hostCopyBytes = std::max(worst.hostCopyBytes, branch.hostCopyBytes);
-      worst.flops = std::max(worst.flops, branch.flops);
-    }
-    return worst;
-  }
-
-  void addLoop(Operation *op, Totals &totals) {
-    std::optional<int64_t> trips = getTripCount(op);
-    hasUnknownTripCount |= !trips;
-    for (Region &region : op->getRegions())
-      totals.add(count(region.front()), trips.value_or(1));
-  }
-
-  void addOp(Operation *op, Totals &totals) {
-    OpCost cost = pricer.price(op);
-    totals.flops += cost.flops;
-    totals.collectiveBytes += cost.collectiveBytes;
-    totals.hostCopyBytes += cost.hostCopyBytes;
-    if (!cost.isCollective && cost.hostCopyBytes == 0)
-      return;
-    std::string kind = op->getName().stripDialect().str(), axes;
-    if (auto copy = dyn_cast<rt::CopyOp>(op)) {
-      kind = copy.isUpload() ? "upload" : "download";
-    } else {
-      llvm::raw_string_ostream os(axes);
-      printAxes(os, grid.toGroup(cost.axes).getAxes());
-    }
-    Plan::Transfers &row = totals.transfers[{kind, axes}];
-    ++row.count;
-    row.bytes += cost.collectiveBytes + cost.hostCopyBytes;
-  }
-
-  OpPricer &pricer;
-  const DeviceGrid &grid;
-};
-} // namespace
 
 template <typename Op>
 static std::string describeTensor(StringRef noun, Op op) {
@@ -192,20 +108,7 @@ FailureOr<Plan> shardfit::measurePlan(ModuleOp module, const Hardware &hardware,
   plan.peakHostBytes = sizes.hostSignature + sizes.hostArena;
 
   OpPricer pricer(module, *grid, hardware);
-  Counter counter(pricer, *grid);
-  Totals totals = counter.count(step->front());
-  plan.collectiveBytes = totals.collectiveBytes;
-  plan.hostCopyBytes = totals.hostCopyBytes;
-  plan.flops = totals.flops;
-  plan.hasUnknownTripCount = counter.hasUnknownTripCount;
-  for (const auto &[key, row] : totals.transfers)
-    plan.transfers.push_back({key.first, key.second, row.count, row.bytes});
-  // Collectives come before copies.
-  llvm::sort(plan.transfers, [](const auto &a, const auto &b) {
-    return std::tuple(a.axes.empty(), a.kind, a.axes) <
-           std::tuple(b.axes.empty(), b.kind, b.axes);
-  });
-
+  countWork(*step, *grid, pricer, plan);
   plan.prediction = simulate(StreamModel(*step, &pricer).schedule.program);
   plan.largestBuffers = findLargestBuffers(*step);
   plan.suggestions = suggestDonations(*step);

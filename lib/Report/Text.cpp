@@ -91,3 +91,32 @@ std::string shardfit::formatOverBudget(const Plan &plan) {
   text.pop_back();
   return text;
 }
+
+std::string shardfit::formatExplanation(const Plan &plan) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  os << (plan.collectives.empty() ? "No collectives.\n"
+                                  : "Collectives, in order\n");
+  auto printSide = [&](llvm::StringRef side, const std::string &sharding,
+                       const std::vector<std::string> &origins) {
+    os << printable(formatv("    {0,-4} {1}{2}{3}", side, sharding,
+                            origins.empty() ? "" : ", because of ",
+                            llvm::join(origins, "; ")))
+       << '\n';
+  };
+  for (const Plan::Explanation &one : plan.collectives) {
+    const Plan::Transfers &moved = one.transfers;
+    os << printable(formatv("  {0}: {1} {2}, {3}", one.location, moved.kind,
+                            moved.axes, formatByteSize(moved.bytes)));
+    if (moved.count != 1)
+      os << " in " << moved.count << " runs";
+    os << '\n';
+    if (one.from.empty()) {
+      os << "    the op itself needs elements of other devices\n";
+      continue;
+    }
+    printSide("from", one.from, one.fromOrigins);
+    printSide("to", one.to, one.toOrigins);
+  }
+  return text;
+}

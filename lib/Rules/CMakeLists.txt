@@ -2,6 +2,7 @@ add_shardfit_mlir_library(ShardfitRules
   IndexAlgebra.cpp
   KernelBuilder.cpp
   LocalOps.cpp
+  Manual.cpp
   Scalars.cpp
   ShardBuilder.cpp
   LINK ShardfitRuntimeDialect)
@@ -11,6 +12,8 @@ add_shardfit_mlir_library(ShardfitStableHLORules
   StableHLO/DynamicSlice.cpp
   StableHLO/Elementwise.cpp
   StableHLO/Families.cpp
+  StableHLO/Fetch.cpp
+  StableHLO/Fft.cpp
   StableHLO/GatherScatter.cpp
   StableHLO/Product.cpp
   StableHLO/Reduction.cpp

@@ -1,5 +1,7 @@
 //===- LocalOps.cpp - Kernels of the shardfit dialect's own ops -----------===//
 
+#include "Manual.h"
+
 #include "shardfit/Rules/Models.h"
 #include "shardfit/Rules/Registration.h"
 
@@ -76,5 +78,6 @@ void shardfit::registerShardfitRules(DialectRegistry &registry) {
     attach<LocalSlice, LocalSliceOp>(*context);
     attach<Resize, ResizeOp>(*context);
     attach<Mask, MaskOp>(*context);
+    attachManualRules(*context);
   });
 }

@@ -15,6 +15,7 @@ RankedTensorType shardfit::shardType(Type whole, const Layout &layout) {
 SmallVector<Value> shardfit::cloneOnShards(ShardBuilder &builder) {
   Operation *copy = builder.clone(*builder.op);
   copy->removeDiscardableAttr(shardingsAttrName);
+  copy->removeDiscardableAttr(originsAttrName);
   copy->setOperands(builder.operands);
   for (OpResult result : copy->getResults())
     if (isTensor(result))

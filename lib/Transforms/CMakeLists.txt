@@ -12,6 +12,7 @@ add_shardfit_mlir_library(ShardfitTransforms
   Propagate/FactorGraph.cpp
   Propagate/MemoryKinds.cpp
   Propagate/Propagate.cpp
+  Reshard/Causes.cpp
   Reshard/Reshard.cpp
   Reshard/SplitChooser.cpp
   Reshard/Versions.cpp
@@ -19,7 +20,7 @@ add_shardfit_mlir_library(ShardfitTransforms
   Schedule/Schedule.cpp
   Schedule/StreamModel.cpp
   Schedule/Verify.cpp
-  LINK ShardfitRules ShardfitSolvers)
+  LINK ShardfitArtifact ShardfitRules ShardfitSolvers)
 
 add_shardfit_mlir_library(ShardfitSimplify
   Simplify/Algebra.cpp

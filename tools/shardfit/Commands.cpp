@@ -59,10 +59,13 @@ public:
     return text ? load(*text) : text.error();
   }
 
-  Result<Plan> plan(Target target) {
-    return compiler.plan({target, line.hardware, line.memoryBudget,
-                          line.allowTf32, line.overlap});
+  CompileOptions optionsFor(Target target) const {
+    return {
+        target,         line.hardware, line.memoryBudget,
+        line.allowTf32, line.overlap,  static_cast<GatherPolicy>(line.gathers)};
   }
+
+  Result<Plan> plan(Target target) { return compiler.plan(optionsFor(target)); }
 
   Status planWithinBudget(Target target) {
     Result<Plan> planned = plan(target);
@@ -95,12 +98,20 @@ Status shardfit::planCommand(const CommandLine &line) {
         !written)
       return written;
   if (line.planJsonPath != "-")
-    if (Status written = write("-", formatPlanText(*plan)); !written)
+    if (Status written =
+            write("-", formatPlanText(*plan) +
+                           (line.explain ? formatExplanation(*plan) : ""));
+        !written)
       return written;
   return plan->fits() ? ok() : session.compiler.refuse(*plan);
 }
 
-static Result<std::string> emit(Compiler &compiler, Emit what) {
+static Result<std::string> emit(Session &session, Emit what, Target target) {
+  Compiler &compiler = session.compiler;
+  if (what == Emit::StableHLO)
+    return compiler.printStableHLO(session.optionsFor(target));
+  if (Status planned = session.planWithinBudget(target); !planned)
+    return planned.error();
   if (what == Emit::Mlir)
     return compiler.printMLIR();
   if (what == Emit::Llvm)
@@ -115,11 +126,8 @@ Status shardfit::compileCommand(const CommandLine &line) {
   Session session(line);
   if (Status loaded = session.load(); !loaded)
     return loaded;
-  if (Status planned =
-          session.planWithinBudget(line.target.value_or(Target::Cuda));
-      !planned)
-    return planned;
-  Result<std::string> output = emit(session.compiler, line.emit);
+  Result<std::string> output =
+      emit(session, line.emit, line.target.value_or(Target::Cuda));
   session.clearProgress();
   return output ? write(line.outputPath, *output) : output.error();
 }

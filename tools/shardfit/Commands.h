@@ -7,7 +7,7 @@
 
 namespace shardfit {
 
-enum class Emit : uint8_t { Artifact, Mlir, Llvm, Ptx };
+enum class Emit : uint8_t { Artifact, StableHLO, Mlir, Llvm, Ptx };
 
 struct CommandLine {
   std::string model;
@@ -15,12 +15,14 @@ struct CommandLine {
   std::string hardware = "h100";
   int64_t memoryBudget = -1;
   bool allowTf32 = true, overlap = true;
-  /// One of the four above was given.
+  /// `allow`, `warn` or `error`, in that order.
+  uint8_t gathers = 1;
+  /// One of the five above was given.
   bool hasPlanFlags = false;
 
   std::string planJsonPath, outputPath;
   Emit emit = Emit::Artifact;
-  bool check = false;
+  bool explain = false, check = false;
   RunCommandOptions run;
 };
 

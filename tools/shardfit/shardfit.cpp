@@ -65,7 +65,11 @@ static CLI::App &addCommand(CLI::App &app, const std::string &name,
                         "highest forbids TF32; default follows each op"),
         addChoice<bool>(
             command, "--overlap", line.overlap, {{"on", true}, {"off", false}},
-            "off uses one stream and the least memory (default: on)")})
+            "off uses one stream and the least memory (default: on)"),
+        addChoice<uint8_t>(command, "--gathers", line.gathers,
+                           {{"allow", 0}, {"warn", 1}, {"error", 2}},
+                           "On a gather of a whole tensor that no annotation "
+                           "asks for (default: warn)")})
     option->each([&line](const std::string &) { line.hasPlanFlags = true; });
   return command;
 }
@@ -83,15 +87,20 @@ static int runTool(int argc, char **argv) {
                   "Write the figures as JSON; - is standard output")
       ->type_name("FILE");
 
+  plan.add_flag("--explain", line.explain,
+                "List each collective with its source line and its cause");
+
   CLI::App &compile =
       addCommand(app, "compile", "Write one self-contained artifact", line);
   compile.add_option("-o,--output", line.outputPath, "- is standard output")
       ->type_name("FILE")
       ->required();
-  addChoice<Emit>(
-      compile, "--emit", line.emit,
-      {{"mlir", Emit::Mlir}, {"llvm", Emit::Llvm}, {"ptx", Emit::Ptx}},
-      "Write this text instead of an artifact");
+  addChoice<Emit>(compile, "--emit", line.emit,
+                  {{"stablehlo", Emit::StableHLO},
+                   {"mlir", Emit::Mlir},
+                   {"llvm", Emit::Llvm},
+                   {"ptx", Emit::Ptx}},
+                  "Write this text instead of an artifact");
 
   CLI::App &run =
       addCommand(app, "run", "Run a program, or an artifact, for a step", line);

@@ -28,6 +28,9 @@ public:
   /// must agree with.
   Status keepOneDevice();
 
+  /// Instead of `plan`: the program of one device, for another back end.
+  Result<std::string> printStableHLO(const CompileOptions &options);
+
   /// Succeeds even if the plan is over its budget.
   Result<Plan> plan(const CompileOptions &options);
   /// The error for a plan that does not fit.

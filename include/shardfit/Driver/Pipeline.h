@@ -3,7 +3,7 @@
 #ifndef SHARDFIT_DRIVER_PIPELINE_H
 #define SHARDFIT_DRIVER_PIPELINE_H
 
-#include "shardfit/Runtime/Artifact.h"
+#include "shardfit/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -17,6 +17,7 @@ struct CompileOptions {
   int64_t memoryBudget = -1;
   bool allowTf32 = true;
   bool overlap = true;
+  GatherPolicy gathers = GatherPolicy::Warn;
 };
 
 /// From an imported function to the program of one device.

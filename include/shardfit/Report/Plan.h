@@ -25,6 +25,16 @@ struct Plan {
     int64_t count = 0, bytes = 0;
   };
 
+  /// One collective of the program.
+  struct Explanation {
+    Transfers transfers;
+    std::string location;
+    /// Empty if the op itself moves data, as a halo or a manual collective
+    /// does.
+    std::string from, to;
+    std::vector<std::string> fromOrigins, toOrigins;
+  };
+
   struct Suggestion {
     std::string text, location;
     /// An estimate.
@@ -40,6 +50,7 @@ struct Plan {
   bool hasUnknownTripCount = false;
   Prediction prediction;
   std::vector<Transfers> transfers;
+  std::vector<Explanation> collectives;
   /// On the device at its peak, the largest first.
   std::vector<Buffer> largestBuffers;
   std::vector<Suggestion> suggestions;
@@ -53,6 +64,8 @@ mlir::FailureOr<Plan> measurePlan(mlir::ModuleOp module,
                                   int64_t budgetBytes);
 
 std::string formatPlanText(const Plan &plan);
+/// Each collective, and the annotations that it comes from.
+std::string formatExplanation(const Plan &plan);
 std::string formatPlanJson(const Plan &plan);
 /// Says by how much a plan is over its budget, and what holds the memory.
 std::string formatOverBudget(const Plan &plan);

@@ -13,6 +13,8 @@ namespace shardfit {
 /// from `offset + i * step` on.
 struct Span {
   int64_t offset = 0, step = 0, length = 0;
+
+  bool operator==(const Span &) const = default;
 };
 
 class ShardBuilder : public mlir::ImplicitLocOpBuilder {

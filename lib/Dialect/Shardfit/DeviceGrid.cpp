@@ -36,8 +36,11 @@ namespace {
 /// The strides at which some axis begins or ends. Each divides the next.
 class Cuts {
 public:
-  bool add(Axis axis) {
-    return add(axis.stride) && add(axis.stride * axis.size);
+  /// An axis that does not nest with the earlier ones is left out.
+  void add(Axis axis) {
+    int64_t end = axis.stride * axis.size;
+    if (nests(axis.stride) && nests(end))
+      strides.insert({axis.stride, end});
   }
 
   AxisList toPrimeDigits() const {
@@ -52,11 +55,10 @@ public:
   }
 
 private:
-  bool add(int64_t stride) {
-    auto at = strides.insert(stride).first;
-    auto next = std::next(at);
-    return (at == strides.begin() || stride % *std::prev(at) == 0) &&
-           (next == strides.end() || *next % stride == 0);
+  bool nests(int64_t stride) const {
+    return llvm::all_of(strides, [&](int64_t other) {
+      return stride % other == 0 || other % stride == 0;
+    });
   }
 
   std::set<int64_t> strides{1};
@@ -69,55 +71,48 @@ FailureOr<DeviceGrid> DeviceGrid::build(ModuleOp module) {
   grid.mainName = FlatSymbolRefAttr::get(main.getSymNameAttr());
   grid.mainMesh = main.getMesh();
 
-  Cuts cuts;
   for (MeshOp op : module.getOps<MeshOp>()) {
     MeshAttr mesh = op.getMesh();
     grid.meshes[FlatSymbolRefAttr::get(op.getSymNameAttr())] = mesh;
-    if (mesh.getNames().empty())
-      continue;
-    auto refuse = [&] {
-      return emitError(op.getLoc()) << "mesh @" << op.getSymName()
-                                    << " and mesh " << grid.mainName << " ";
-    };
-    if (mesh.getDeviceCount() != grid.mainMesh.getDeviceCount())
-      return refuse() << "must hold the same devices, but have "
-                      << mesh.getDeviceCount() << " and "
-                      << grid.mainMesh.getDeviceCount();
-    if (!isSameOrder(mesh.getDeviceIds(), grid.mainMesh.getDeviceIds()))
-      return refuse() << "list their devices in different orders, which is "
-                         "not supported";
-    for (StringAttr name : mesh.getNames())
-      if (!cuts.add(mesh.findAxis(name).value_or(Axis())))
-        return refuse() << "have axes that are not parts of one another, "
-                           "which is not supported";
+    if (!mesh.getNames().empty() &&
+        mesh.getDeviceCount() != grid.mainMesh.getDeviceCount())
+      return emitError(op.getLoc())
+             << "mesh @" << op.getSymName() << " has " << mesh.getDeviceCount()
+             << " devices, but mesh " << grid.mainName << " has "
+             << grid.mainMesh.getDeviceCount();
   }
 
-  bool nests = true;
-  auto addSubAxes = [&](FlatSymbolRefAttr mesh, ArrayRef<AxisRefAttr> refs) {
+  Cuts cuts;
+  for (StringAttr name : grid.mainMesh.getNames())
+    cuts.add(grid.mainMesh.findAxis(name).value_or(Axis()));
+  auto addAxes = [&](FlatSymbolRefAttr mesh, ArrayRef<AxisRefAttr> refs) {
     for (AxisRefAttr ref : refs)
-      nests = nests && cuts.add(resolveAxis(grid.meshes.lookup(mesh), ref));
+      cuts.add(resolveAxis(grid.meshes.lookup(mesh), ref));
   };
+  SmallVector<GroupAttr> groups;
   AttrTypeWalker walker;
-  walker.addWalk([&](GroupAttr g) { addSubAxes(g.getMesh(), g.getAxes()); });
+  walker.addWalk([&](GroupAttr group) {
+    addAxes(group.getMesh(), group.getAxes());
+    groups.push_back(group);
+  });
   walker.addWalk([&](ShardingAttr sharding) {
     for (DimShardingAttr dim : sharding.getDims())
-      addSubAxes(sharding.getMesh(), dim.getAxes());
-    addSubAxes(sharding.getMesh(), sharding.getReplicated());
-    addSubAxes(sharding.getMesh(), sharding.getUnreduced());
+      addAxes(sharding.getMesh(), dim.getAxes());
+    addAxes(sharding.getMesh(), sharding.getReplicated());
+    addAxes(sharding.getMesh(), sharding.getUnreduced());
   });
-  WalkResult walk = module.walk([&](Operation *op) {
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) {
     bool isOurs = isa<func::FuncOp>(op) ||
-                  op->getName().getDialectNamespace().starts_with("shardfit");
+                  op->getName().getDialectNamespace().starts_with("shardfit") ||
+                  op->getName().getDialectNamespace() == "sdy";
     walker.walk(isOurs ? op->getAttrDictionary() : op->getRawDictionaryAttrs());
-    if (nests)
-      return WalkResult::advance();
-    emitError(op->getLoc()) << "this cuts an axis into parts that do not nest "
-                               "with those used elsewhere";
-    return WalkResult::interrupt();
   });
-  if (walk.wasInterrupted())
-    return failure();
   grid.digits = cuts.toPrimeDigits();
+  for (GroupAttr group : groups)
+    if (!grid.isExact(group.getMesh(), group.getAxes()))
+      return emitError(module.getLoc())
+             << group << " has axes that are no parts of mesh "
+             << grid.mainName;
   return grid;
 }
 
@@ -146,11 +141,45 @@ AxisList DeviceGrid::toAxes(GroupAttr group) const {
   return toAxes(group.getMesh(), group.getAxes());
 }
 
+bool DeviceGrid::isExact(FlatSymbolRefAttr name,
+                         ArrayRef<AxisRefAttr> refs) const {
+  MeshAttr mesh = meshes.lookup(name);
+  return llvm::all_of(refs, [&](AxisRefAttr ref) {
+    Axis axis = resolveAxis(mesh, ref);
+    AxisList parts = toAxes(name, ref);
+    return axis.size == 1 ||
+           (sizeOf(parts) == axis.size && parts.back().stride == axis.stride &&
+            isSameOrder(mesh.getDeviceIds(), mainMesh.getDeviceIds()));
+  });
+}
+
+bool DeviceGrid::isExact(ShardingAttr sharding) const {
+  return isExact(sharding.getMesh(), sharding.getUnreduced()) &&
+         llvm::all_of(sharding.getDims(), [&](DimShardingAttr dim) {
+           return isExact(sharding.getMesh(), dim.getAxes());
+         });
+}
+
 Layout DeviceGrid::toLayout(ShardingAttr sharding) const {
+  bool exact = isExact(sharding);
+  AxisList unused = exact ? AxisList() : digits;
+  auto convert = [&](ArrayRef<AxisRefAttr> refs) {
+    if (exact)
+      return toAxes(sharding.getMesh(), refs);
+    int64_t blocks = 1;
+    for (AxisRefAttr ref : refs)
+      blocks *= resolveAxis(meshes.lookup(sharding.getMesh()), ref).size;
+    AxisList axes;
+    for (Axis digit : unused)
+      if (blocks % (sizeOf(axes) * digit.size) == 0)
+        axes.push_back(digit);
+    llvm::erase_if(unused, [&](Axis digit) { return contains(axes, digit); });
+    return axes;
+  };
   Layout layout;
   for (DimShardingAttr dim : sharding.getDims())
-    layout.dims.push_back(toAxes(sharding.getMesh(), dim.getAxes()));
-  layout.addUnreduced(toAxes(sharding.getMesh(), sharding.getUnreduced()),
+    layout.dims.push_back(convert(dim.getAxes()));
+  layout.addUnreduced(convert(sharding.getUnreduced()),
                       sharding.getReduction());
   return layout;
 }

@@ -20,6 +20,12 @@ LogicalResult ShardfitDialect::verifyOperationAttribute(Operation *op,
                                                         NamedAttribute attr) {
   if (attr.getName() == partitionedAttrName && isa<func::FuncOp>(op))
     return success();
+  if (attr.getName() == originsAttrName) {
+    auto origins = dyn_cast<ArrayAttr>(attr.getValue());
+    if (origins && llvm::all_of(origins, llvm::IsaPred<NameLoc>))
+      return success();
+    return op->emitError() << attr.getName() << " must list named locations";
+  }
   if (attr.getName() != shardingsAttrName)
     return op->emitError() << "unknown attribute " << attr.getName();
   auto all = dyn_cast<ArrayAttr>(attr.getValue());

@@ -72,6 +72,37 @@ LogicalResult ReshardOp::verifySymbolUses(SymbolTableCollection &) {
   return verifyOwnSharding(*this, getSharding(), getType());
 }
 
+static LogicalResult verifyManual(Operation *op, ShardingAttr manual,
+                                  RankedTensorType outer, Type inner) {
+  if (failed(verifyOwnSharding(op, manual, outer)))
+    return failure();
+  SmallVector<int64_t> block(outer.getShape());
+  for (auto [extent, dim] : llvm::zip(block, manual.getDims())) {
+    int64_t blocks =
+        verifyGroup(
+            GroupAttr::get(op->getContext(), manual.getMesh(), dim.getAxes()),
+            op)
+            .value_or(1);
+    if (extent % blocks != 0)
+      return op->emitOpError()
+             << "cannot split " << extent << " elements evenly among " << blocks
+             << " devices";
+    extent /= blocks;
+  }
+  if (outer.clone(block) != inner)
+    return op->emitOpError()
+           << "has blocks of " << outer.clone(block) << ", not " << inner;
+  return success();
+}
+
+LogicalResult ToManualOp::verifySymbolUses(SymbolTableCollection &) {
+  return verifyManual(*this, getManual(), getSource().getType(), getType());
+}
+
+LogicalResult FromManualOp::verifySymbolUses(SymbolTableCollection &) {
+  return verifyManual(*this, getManual(), getType(), getSource().getType());
+}
+
 LogicalResult AllGatherOp::verifySymbolUses(SymbolTableCollection &) {
   return verifyCollective(*this, getGroup(), std::nullopt, getDim());
 }
@@ -234,6 +265,12 @@ LogicalResult MatmulOp::verify() {
       (operand != sum && !widens))
     return emitOpError() << "cannot multiply " << operand << " by "
                          << elementTypeOf(getRhs()) << " into " << sum;
+  return success();
+}
+
+LogicalResult FftOp::verify() {
+  if (getType().getRank() == 0 || !isa<ComplexType>(getType().getElementType()))
+    return emitOpError("needs a dimension of complex numbers");
   return success();
 }
 

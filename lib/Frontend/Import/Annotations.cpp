@@ -201,6 +201,9 @@ LogicalResult AnnotationImporter::importOp(Operation *op) {
       rewriter.replaceOpWithNewOp<ReshardOp>(op, input, sharding, nullptr);
     else
       rewriter.replaceOpWithNewOp<ConstraintOp>(op, input, sharding);
+  } else if (auto group = dyn_cast<sdy::ShardingGroupOp>(op)) {
+    rewriter.replaceOpWithNewOp<ShardAlikeOp>(op, group.getInput(),
+                                              group.getGroupId());
   } else if (auto call = dyn_cast<stablehlo::CustomCallOp>(op)) {
     if (call.getCallTargetName() == "annotate_device_placement")
       return importPlacement(call);

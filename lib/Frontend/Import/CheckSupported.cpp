@@ -52,10 +52,11 @@ static bool isHostArithmetic(Operation *op) {
 
 /// Collectives and the like belong in the program of one device only.
 static bool suitsItsFunction(Operation *op) {
-  bool isAnnotation = isa<ConstraintOp, ReshardOp, WithMemoryKindOp>(op);
+  bool isAnnotation =
+      isa<ConstraintOp, ReshardOp, WithMemoryKindOp, ShardAlikeOp>(op);
   if (op->getParentOfType<func::FuncOp>()->hasAttr(partitionedAttrName))
     return !isAnnotation && isa_and_nonnull<ShardfitDialect>(op->getDialect());
-  return isAnnotation || isa<BarrierOp, ReadBackOp>(op);
+  return isAnnotation || isa<BarrierOp, ReadBackOp, AxisIndexOp>(op);
 }
 
 static std::string describeProblem(Operation *op) {

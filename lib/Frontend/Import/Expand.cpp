@@ -195,15 +195,77 @@ static Values expand(TensorBuilder &b, ReduceOp op) {
   return {b.convert(sum.getResult(0), element)};
 }
 
+static Value transformDim(TensorBuilder &b, Value value, int64_t dim,
+                          FftType type) {
+  int64_t last = rankOf(value) - 1;
+  value = b.moveDim(value, dim, last);
+  value = stablehlo::FftOp::create(b.builder, b.loc, value.getType(), value,
+                                   type, shapeOf(value).take_back());
+  return b.moveDim(value, last, dim);
+}
+
+/// The whole spectrum of a real signal of `length`, from its first half.
+static Value mirrorSpectrum(TensorBuilder &b, Value half, int64_t length) {
+  int64_t last = rankOf(half) - 1, missing = length - shapeOf(half).back();
+  if (missing == 0)
+    return half;
+  Value rest = b.sliceDim(half, last, 1, 1 + missing);
+  rest =
+      ReverseOp::create(b.builder, b.loc, rest.getType(), rest, ArrayRef(last));
+  Value re = b.realPart(rest);
+  return b.concatenate(
+      {half, b.complex(re, b.apply<NegateOp>(b.imaginaryPart(rest)))}, last);
+}
+
+/// One dimension at a time, so that the others stay split: pencils. An inverse
+/// goes in the opposite order, and so starts where the forward one ended.
+static Values expand(TensorBuilder &b, stablehlo::FftOp op) {
+  FftType type = op.getFftType();
+  Value value = op.getOperand();
+  int64_t last = rankOf(value) - 1;
+  int64_t first = last + 1 - std::ssize(op.getFftLength());
+  if (first == last && value.getType() == op.getType())
+    return {};
+  if (type == FftType::FFT || type == FftType::RFFT) {
+    value = transformDim(b, b.convert(value, elementTypeOf(op)), last,
+                         FftType::FFT);
+    value = b.sliceDim(value, last, 0, shapeOf(op).back());
+    for (int64_t dim = last; dim-- > first;)
+      value = transformDim(b, value, dim, FftType::FFT);
+    return {value};
+  }
+  for (int64_t dim = first; dim < last; ++dim)
+    value = transformDim(b, value, dim, FftType::IFFT);
+  value = mirrorSpectrum(b, value, shapeOf(op).back());
+  return {b.convert(transformDim(b, value, last, FftType::IFFT),
+                    elementTypeOf(op))};
+}
+
+/// A slice of a padding is one padding, which shifts the shards just once.
+static Values expand(TensorBuilder &b, SliceOp op) {
+  auto pad = op.getOperand().getDefiningOp<PadOp>();
+  if (!pad || llvm::any_of(op.getStrides(), [](int64_t n) { return n != 1; }))
+    return {};
+  SmallVector<int64_t> low(pad.getEdgePaddingLow()),
+      high(pad.getEdgePaddingHigh());
+  for (auto [dim, extent] : llvm::enumerate(shapeOf(pad))) {
+    low[dim] -= op.getStartIndices()[dim];
+    high[dim] -= extent - op.getLimitIndices()[dim];
+  }
+  return {b.pad(pad.getOperand(), pad.getPaddingValue(), low, high,
+                pad.getInteriorPadding())};
+}
+
 void shardfit::expandOps(func::FuncOp entry) {
   entry.walk([](Operation *op) {
     OpBuilder builder(op);
     TensorBuilder b(builder, op->getLoc());
-    Values results = TypeSwitch<Operation *, Values>(op)
-                         .Case<SortOp, SelectAndScatterOp, ReduceOp,
-                               chlo::TopKOp, chlo::SquareOp, chlo::ErfInvOp>(
-                             [&](auto known) { return expand(b, known); })
-                         .Default(Values());
+    Values results =
+        TypeSwitch<Operation *, Values>(op)
+            .Case<SliceOp, stablehlo::FftOp, SortOp, SelectAndScatterOp,
+                  ReduceOp, chlo::TopKOp, chlo::SquareOp, chlo::ErfInvOp>(
+                [&](auto known) { return expand(b, known); })
+            .Default(Values());
     if (results.empty())
       return;
     op->replaceAllUsesWith(results);

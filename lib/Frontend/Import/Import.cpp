@@ -21,7 +21,7 @@ using namespace shardfit;
 static LogicalResult importModule(ModuleOp module) {
   FailureOr<func::FuncOp> entry = findEntry(module);
   if (failed(entry) || failed(inlineCalls(*entry)) ||
-      failed(importAnnotations(*entry)))
+      failed(importAnnotations(*entry)) || failed(importManualRegions(*entry)))
     return failure();
   eraseDeadOps(entry->getBody());
   importControlFlow(*entry);

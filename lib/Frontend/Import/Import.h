@@ -13,6 +13,9 @@ mlir::LogicalResult inlineCalls(mlir::func::FuncOp entry);
 /// Replaces the annotations of Shardy and XLA by ours.
 mlir::LogicalResult importAnnotations(mlir::func::FuncOp entry);
 
+/// Inlines the bodies of `shard_map`, and replaces their collectives by ours.
+mlir::LogicalResult importManualRegions(mlir::func::FuncOp entry);
+
 /// Replaces StableHLO's loops, branches and barriers.
 void importControlFlow(mlir::func::FuncOp entry);
 

@@ -145,6 +145,25 @@ Value TensorBuilder::convert(Value value, Type element) {
                            value);
 }
 
+static Type partTypeOf(Value value) {
+  return tensorTypeOf(value).clone(
+      cast<ComplexType>(elementTypeOf(value)).getElementType());
+}
+
+Value TensorBuilder::realPart(Value value) {
+  return RealOp::create(builder, loc, partTypeOf(value), value);
+}
+
+Value TensorBuilder::imaginaryPart(Value value) {
+  return ImagOp::create(builder, loc, partTypeOf(value), value);
+}
+
+Value TensorBuilder::complex(Value re, Value im) {
+  return ComplexOp::create(
+      builder, loc, tensorTypeOf(re).clone(ComplexType::get(elementTypeOf(re))),
+      re, im);
+}
+
 Value TensorBuilder::bitcast(Value value, Type element) {
   if (elementTypeOf(value) == element)
     return value;

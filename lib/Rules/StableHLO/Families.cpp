@@ -18,6 +18,7 @@ void shardfit::registerStableHLORules(DialectRegistry &registry) {
     attachReductionRules(*context);
     attachProductRules(*context);
     attachWindowRules(*context);
+    attachFftRules(*context);
     attachSortRules(*context);
   });
 }
@@ -56,42 +57,6 @@ Value stablehlo::clampedPositions(TensorBuilder t, Value indices, int64_t low,
   indices = t.convert(indices, t.builder.getI64Type());
   indices = t.apply<MaximumOp>(indices, bound(low));
   return t.apply<MinimumOp>(indices, bound(high));
-}
-
-Value stablehlo::fetchPadded(ShardBuilder &b, unsigned operand,
-                             ArrayRef<PaddedSpan> spans, Value fill) {
-  Value shard = b.operands[operand];
-  ArrayRef<int64_t> shape = shapeOf(b.op->getOperand(operand));
-  const Layout &layout = b.operandLayouts[operand];
-
-  // Devices may start at different places between two dilated elements: each
-  // fetches enough for the worst of them, and then skips its own phase.
-  SmallVector<Span> source = ShardBuilder::ownSpans(shard);
-  SmallVector<Span> phases(shape.size());
-  SmallVector<int64_t> holes(shape.size()), lengths(shapeOf(shard));
-  for (auto [dim, span, low, dilation] : spans) {
-    int64_t offset = llvm::divideFloorSigned(span.offset - low, dilation);
-    Span &phase = phases[dim];
-    phase = {span.offset - low - offset * dilation, span.step % dilation};
-    int64_t worst = phase.offset + phase.step * (sizeOf(layout.dims[dim]) - 1);
-    source[dim] = {offset, span.step / dilation,
-                   llvm::divideCeilSigned(worst + span.length, dilation)};
-    holes[dim] = dilation - 1;
-    lengths[dim] = span.length;
-  }
-  Value value = b.fetch(shard, shape, layout, source);
-  for (const PaddedSpan &padded : spans)
-    value = b.maskOutside(value, padded.dim, layout.dims[padded.dim],
-                          source[padded.dim], shape[padded.dim], fill);
-
-  TensorBuilder t = tensors(b);
-  value = t.pad(value, fill, SmallVector<int64_t>(shape.size()), holes, holes);
-  if (shapeOf(value) == ArrayRef(lengths))
-    return value;
-  SmallVector<Value> starts;
-  for (auto [axes, phase] : llvm::zip(layout.dims, phases))
-    starts.push_back(blockOffsetTensor(b, axes, phase.step, phase.offset));
-  return t.dynamicSlice(value, starts, lengths);
 }
 
 std::pair<AffineExpr, Value>

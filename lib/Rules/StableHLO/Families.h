@@ -18,6 +18,7 @@ void attachGatherScatterRules(mlir::MLIRContext &context);
 void attachReductionRules(mlir::MLIRContext &context);
 void attachProductRules(mlir::MLIRContext &context);
 void attachWindowRules(mlir::MLIRContext &context);
+void attachFftRules(mlir::MLIRContext &context);
 void attachSortRules(mlir::MLIRContext &context);
 
 /// The scalar that an elementwise op gives for these scalars.
@@ -41,6 +42,11 @@ mlir::Value blockOffsetTensor(ShardBuilder &b, const AxisList &axes,
 /// The integers of `indices` as i64, each moved into [low, high].
 mlir::Value clampedPositions(TensorBuilder t, mlir::Value indices, int64_t low,
                              int64_t high);
+
+/// Like `ShardBuilder::fetch`, but exchanges no more than a halo where it can.
+mlir::Value fetchSpans(ShardBuilder &b, mlir::Value shard,
+                       llvm::ArrayRef<int64_t> whole, const Layout &layout,
+                       llvm::ArrayRef<Span> spans);
 
 /// A span of a dimension as it would be after dilation and padding.
 struct PaddedSpan {

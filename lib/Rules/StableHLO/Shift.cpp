@@ -61,8 +61,8 @@ struct Slice : Fuses<FusionKind::Movement, Access::Once> {
                          std::max<int64_t>((block - 1) * stride + 1, 0)});
       }
     }
-    shard = b.fetch(t.slice(shard, starts, limits, before), shape,
-                    b.operandLayouts[0], spans);
+    shard = fetchSpans(b, t.slice(shard, starts, limits, before), shape,
+                       b.operandLayouts[0], spans);
     return {t.slice(shard, SmallVector<int64_t>(rank), shapeOf(shard), after)};
   }
 
@@ -148,7 +148,7 @@ struct Concatenate : Fuses<FusionKind::Movement, Access::Once> {
          llvm::zip(op.getInputs(), b.operands, b.operandLayouts)) {
       SmallVector<Span> spans = ShardBuilder::ownSpans(shard);
       spans[dim] = {-start, block, block};
-      Value part = b.fetch(shard, shapeOf(input), layout, spans);
+      Value part = fetchSpans(b, shard, shapeOf(input), layout, spans);
       int64_t extent = shapeOf(input)[dim];
       result = result ? b.maskOutside(part, dim, b.resultAxes(dim), spans[dim],
                                       extent, result)
@@ -196,7 +196,7 @@ struct Reverse : Fuses<FusionKind::Movement, Access::Once> {
       spans[dim] = {shapeOf(op)[dim] - block, -block, block};
     }
     b.operands[0] =
-        b.fetch(b.operands[0], shapeOf(op), b.operandLayouts[0], spans);
+        fetchSpans(b, b.operands[0], shapeOf(op), b.operandLayouts[0], spans);
     return cloneOnShards(b);
   }
 

@@ -216,7 +216,7 @@ void TaskBuilder::addTask(Operation *op) {
 
   if (auto kernel = dyn_cast<KernelOp>(op)) {
     task.inPlace = findInPlace(kernel);
-  } else if (isa<AllReduceOp>(op)) {
+  } else if (isa<AllReduceOp, FftOp>(op)) {
     task.inPlace = {{0, 0}};
   } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
     for (int i : llvm::seq<int>(static_cast<int>(op->getNumResults())))
@@ -233,9 +233,9 @@ FailureOr<BlockTasks> TaskBuilder::run() {
   addOwnHomes();
   for (Operation &op : block.without_terminator()) {
     if (isControlFlow(&op) ||
-        isa<KernelOp, MatmulOp, AllGatherOp, ReduceScatterOp, AllReduceOp,
-            AllToAllOp, PermuteOp, ExchangeOp, CopyStartOp, ReadBackOp,
-            BarrierOp>(op)) {
+        isa<KernelOp, MatmulOp, FftOp, AllGatherOp, ReduceScatterOp,
+            AllReduceOp, AllToAllOp, PermuteOp, ExchangeOp, CopyStartOp,
+            ReadBackOp, BarrierOp>(op)) {
       addTask(&op);
     } else if (isa<ViewOp, CopyDoneOp, ConstantOp>(op) ||
                (llvm::none_of(op.getOperands(), isTensor) &&

@@ -19,9 +19,9 @@ using namespace shardfit;
 namespace {
 class Bufferizer {
 public:
-  Bufferizer(Program &program, int64_t mostWorkspace)
+  Bufferizer(Program &program, Target target, const Hardware &hardware)
       : entry(program.entry), grid(program.grid), builder(entry.getContext()),
-        calls(entry->getParentOfType<ModuleOp>(), grid, mostWorkspace,
+        calls(entry->getParentOfType<ModuleOp>(), grid, target, hardware,
               [this](int64_t bytes, Location loc) {
                 return declareTemporary({bytes, Memory::Device}, loc);
               }) {}
@@ -270,9 +270,7 @@ struct Bufferize : shardfit::impl::BufferizePassBase<Bufferize> {
     FailureOr<Hardware> machine = loadHardwareFor(getOperation(), hardware);
     if (failed(program) || failed(machine))
       return signalPassFailure();
-    int64_t workspace =
-        target == Target::Cuda ? machine->matmulWorkspaceBytes : 0;
-    if (failed(Bufferizer(*program, workspace).run()))
+    if (failed(Bufferizer(*program, target, *machine).run()))
       signalPassFailure();
   }
 };

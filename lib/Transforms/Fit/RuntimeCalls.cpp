@@ -139,6 +139,17 @@ LogicalResult RuntimeCalls::build(OpBuilder &builder, Operation *op,
             cast<FloatType>(elementTypeOf(matmul)), matmul.getTransposeLhs(),
             matmul.getTransposeRhs(), matmul.getTf32(), compute);
       })
+      .Case([&](FftOp fft) {
+        int64_t length = shapeOf(fft).back();
+        auto element = cast<ComplexType>(elementTypeOf(fft));
+        FftInfo info{fft.getType().getNumElements() / length, length,
+                     fft.getInverse(),
+                     toElementType(element).value_or(ElementType::C64)};
+        rt::FftOp::create(
+            b, reads[0], writes[0],
+            allocateScratch(fftWorkspaceBytes(info, target), b.getLoc()),
+            length, element, fft.getInverse(), compute);
+      })
       .Case([&](AllGatherOp gather) {
         rt::AllGatherOp::create(b, reads[0], writes[0], gather.getGroup(),
                                 compute);

@@ -5,6 +5,8 @@
 
 #include "shardfit/Dialect/Runtime/Runtime.h"
 #include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "shardfit/Runtime/Artifact.h"
+#include "shardfit/Sharding/Hardware.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -15,11 +17,12 @@ class RuntimeCalls {
 public:
   using Allocate = std::function<mlir::Value(int64_t bytes, mlir::Location)>;
 
-  /// `mostWorkspace` is what the matrix library can use; `allocate` gives
-  /// device temporaries.
-  RuntimeCalls(mlir::ModuleOp module, const DeviceGrid &grid,
-               int64_t mostWorkspace, Allocate allocate)
-      : symbols(module), grid(grid), mostWorkspace(mostWorkspace),
+  /// `allocate` gives device temporaries.
+  RuntimeCalls(mlir::ModuleOp module, const DeviceGrid &grid, Target target,
+               const Hardware &hardware, Allocate allocate)
+      : symbols(module), grid(grid), target(target),
+        mostWorkspace(target == Target::Cuda ? hardware.matmulWorkspaceBytes
+                                             : 0),
         allocate(std::move(allocate)) {}
 
   mlir::LogicalResult build(mlir::OpBuilder &builder, mlir::Operation *op,
@@ -34,6 +37,8 @@ private:
 
   mlir::SymbolTable symbols;
   const DeviceGrid &grid;
+  Target target;
+  /// What the matrix library can use.
   int64_t mostWorkspace;
   Allocate allocate;
   /// By structure, so that each distinct kernel is generated once.

@@ -105,9 +105,11 @@ private:
 } // namespace
 
 LogicalResult Partitioner::buildControlFlow(Operation *op) {
-  for (const CarriedValue &carried : getCarriedValues(op)) {
+  SmallVector<CarriedValue> all = getCarriedValues(op);
+  for (const CarriedValue &carried : all)
     for (Value argument : carried.arguments)
       carriedAs[argument] = carried.result;
+  for (const CarriedValue &carried : all) {
     SmallVector<OpOperand *, 2> sources = carried.yields;
     sources.push_back(carried.init);
     for (OpOperand *source : sources)
@@ -116,6 +118,7 @@ LogicalResult Partitioner::buildControlFlow(Operation *op) {
   }
   Operation *local = builder.cloneWithoutRegions(*op, shards);
   local->removeDiscardableAttr(shardingsAttrName);
+  local->removeDiscardableAttr(originsAttrName);
   for (auto [whole, shard] : llvm::zip(op->getResults(), local->getResults()))
     shard.setType(localTypeOf(whole));
   for (auto [whole, region] : llvm::zip(op->getRegions(), local->getRegions()))
@@ -160,6 +163,13 @@ LogicalResult Partitioner::buildOp(Operation *op) {
     ShardingRule rule = getShardingRule(op);
     if (isa<ConstraintOp, WithMemoryKindOp>(op) || !followsRule(b, rule))
       return refuseMismatch(op);
+    if (auto group = op->getAttrOfType<GroupAttr>("group");
+        group && !b.operands.empty() &&
+        llvm::any_of(grid.toAxes(group),
+                     [&](Axis a) { return b.operandLayouts[0].uses(a); }))
+      return emitError(op->getLoc())
+             << "'" << op->getName()
+             << "' runs along an axis that is not manual";
     if (!rule.masksPadding)
       maskReducedPadding(b, rule);
     auto withRule = dyn_cast<ShardingRuleOpInterface>(op);

@@ -9,6 +9,7 @@ using namespace shardfit;
 
 int FactorGraph::addTensor(Tensor tensor) {
   tensor.layout.dims.resize(tensor.shape.size());
+  tensor.origins.resize(tensor.shape.size(), -1);
   tensors.push_back(std::move(tensor));
   nodesOf.emplace_back();
   return static_cast<int>(tensors.size()) - 1;
@@ -50,6 +51,7 @@ FactorGraph::Proposal FactorGraph::propose(const Node &node) const {
   });
 
   Proposal proposal{FactorAxes(node.rule.factors.size())};
+  proposal.origins.resize(node.rule.factors.size(), -1);
   FactorAxes own(node.rule.factors.size());
   for (size_t i : bySize) {
     const Tensor &tensor = tensors[node.tensors[i]];
@@ -64,6 +66,7 @@ FactorGraph::Proposal FactorGraph::propose(const Node &node) const {
         if (axes.empty())
           proposal.order.push_back(factor);
         axes = own[factor];
+        proposal.origins[factor] = tensor.origins[dim];
       }
     }
   }
@@ -92,6 +95,7 @@ bool FactorGraph::extend(Tensor &tensor, const TensorFactors &dims,
             sizeOf(axes) >= tensor.shape[dim])
           break;
         axes.push_back(axis);
+        tensor.origins[dim] = proposal.origins[factor];
         changed = true;
       }
     }

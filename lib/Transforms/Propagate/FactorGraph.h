@@ -21,6 +21,9 @@ public:
     llvm::SmallVector<int64_t, 0> priorities;
     /// Axes that must not split it.
     AxisList replicated;
+    /// The annotations that its axes came from, by the caller's numbers. One
+    /// for each dimension, or -1.
+    llvm::SmallVector<int, 4> origins;
   };
 
   int addTensor(Tensor tensor);
@@ -30,7 +33,7 @@ public:
   void addIdentity(int source, int target);
 
   void propagate();
-  const Layout &getLayout(int tensor) const { return tensors[tensor].layout; }
+  const Tensor &getTensor(int tensor) const { return tensors[tensor]; }
 
 private:
   struct Node {
@@ -51,6 +54,7 @@ private:
     FactorAxes axes;
     /// The factors that have axes, the one from the largest tensor first.
     llvm::SmallVector<int> order;
+    llvm::SmallVector<int, 4> origins;
   };
 
   bool isActive(const Tensor &tensor, size_t dim) const;

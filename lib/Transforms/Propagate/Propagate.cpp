@@ -4,6 +4,8 @@
 #include "FactorGraph.h"
 #include "MemoryKinds.h"
 
+#include "shardfit/Dialect/Shardfit/Locations.h"
+
 namespace shardfit {
 #define GEN_PASS_DEF_PROPAGATEPASS
 #include "shardfit/Passes.h.inc"
@@ -39,13 +41,14 @@ public:
     addBlock(entry.front());
     graph.propagate();
     writeBack();
+    entry.walk([](ShardAlikeOp op) { op.erase(); });
   }
 
 private:
-  int addTensor(Type type, ShardingAttr sharding);
-  int addValue(Value value) {
-    return tensors[value] = addTensor(value.getType(), getSharding(value));
-  }
+  int addTensor(Type type, ShardingAttr sharding, const Twine &name,
+                Location loc);
+  int addValue(Value value);
+  void writeOrigins(Operation *op);
   void addBlock(Block &block);
   void addControlFlow(Operation *op);
   void addOp(Operation *op);
@@ -57,14 +60,34 @@ private:
   DenseMap<Value, int> tensors;
   SmallVector<int> results;
   SmallVector<Operation *> ops;
+  SmallVector<Attribute> annotations;
+  DenseMap<std::pair<uint64_t, ArrayRef<int64_t>>, int> alike;
+  bool hasWarnedOfMesh = false;
 };
 } // namespace
 
-int Propagator::addTensor(Type type, ShardingAttr sharding) {
+int Propagator::addValue(Value value) {
+  ShardingAttr sharding = getSharding(value);
+  std::string name = sharding ? nameAnnotation(value) : "";
+  return tensors[value] =
+             addTensor(value.getType(), sharding, name, value.getLoc());
+}
+
+int Propagator::addTensor(Type type, ShardingAttr sharding, const Twine &name,
+                          Location loc) {
   FactorGraph::Tensor tensor;
   if (auto shaped = dyn_cast<RankedTensorType>(type))
     tensor.shape = shaped.getShape();
   if (sharding) {
+    if (!grid.isExact(sharding) && !std::exchange(hasWarnedOfMesh, true))
+      emitWarning(loc) << "the axes of " << sharding
+                       << " are no parts of those used "
+                       << "before; its shards keep their shapes, but may lie "
+                          "on other devices";
+    tensor.origins.assign(tensor.shape.size(),
+                          static_cast<int>(annotations.size()));
+    annotations.push_back(
+        NameLoc::get(StringAttr::get(loc.getContext(), name), loc));
     tensor.layout = grid.toLayout(sharding);
     tensor.replicated =
         grid.toAxes(sharding.getMesh(), sharding.getReplicated());
@@ -104,10 +127,16 @@ void Propagator::addOp(Operation *op) {
   if (isa<ConstraintOp, WithMemoryKindOp, BarrierOp>(op)) {
     for (unsigned i = 0, count = op->getNumResults(); i < count; ++i)
       graph.addIdentity(members[i], members[count + i]);
+  } else if (auto group = dyn_cast<ShardAlikeOp>(op)) {
+    auto [first, isFirst] = alike.try_emplace(
+        {group.getGroup(), shapeOf(group.getSource())}, members[0]);
+    if (!isFirst)
+      graph.addIdentity(first->second, members[0]);
   } else if (isa<func::ReturnOp>(op)) {
     for (auto [i, type] : llvm::enumerate(op->getOperandTypes())) {
       results.push_back(addTensor(
-          type, entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName)));
+          type, entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName),
+          "result " + Twine(i), entry.getLoc()));
       graph.addIdentity(members[i], results.back());
     }
   } else if (auto withRule = dyn_cast<ShardingRuleOpInterface>(op)) {
@@ -126,21 +155,37 @@ void Propagator::addBlock(Block &block) {
   }
 }
 
+void Propagator::writeOrigins(Operation *op) {
+  llvm::SmallSetVector<Attribute, 4> origins;
+  for (Value result : op->getResults()) {
+    const FactorGraph::Tensor &tensor = graph.getTensor(tensors.at(result));
+    for (auto [axes, origin] : llvm::zip(tensor.layout.dims, tensor.origins))
+      if (!axes.empty() && origin >= 0)
+        origins.insert(annotations[origin]);
+  }
+  if (!origins.empty())
+    op->setDiscardableAttr(
+        originsAttrName,
+        ArrayAttr::get(op->getContext(), origins.getArrayRef()));
+}
+
 void Propagator::writeBack() {
   DenseMap<Value, MemoryKind> kinds = findHostValues(entry);
   auto shardingOf = [&](Value value) -> Attribute {
-    return grid.toSharding(graph.getLayout(tensors.at(value)),
+    return grid.toSharding(graph.getTensor(tensors.at(value)).layout,
                            kinds.lookup(value));
   };
-  for (Operation *op : ops)
+  for (Operation *op : ops) {
     setShardings(op, llvm::map_to_vector(op->getResults(), shardingOf));
+    writeOrigins(op);
+  }
 
   SmallVector<Attribute> arguments, returned;
   for (BlockArgument argument : entry.getArguments())
     arguments.push_back(shardingOf(argument));
   for (auto [i, tensor] : llvm::enumerate(results)) {
     auto stated = entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName);
-    returned.push_back(grid.toSharding(graph.getLayout(tensor),
+    returned.push_back(grid.toSharding(graph.getTensor(tensor).layout,
                                        stated ? stated.getKindOrDevice()
                                               : MemoryKind::Device));
   }

@@ -24,15 +24,17 @@ using namespace shardfit;
 namespace {
 class Resharder {
 public:
-  Resharder(Program &program, const Hardware &hardware)
+  Resharder(Program &program, const Hardware &hardware, GatherPolicy policy)
       : entry(program.entry), grid(program.grid), hardware(hardware),
-        versions(program.grid, hardware) {}
+        causes(program.grid, policy), versions(program.grid, hardware, causes) {
+  }
 
-  void run() {
+  LogicalResult run() {
     for (Value argument : entry.getArguments())
       defineAsStated(argument, argument, stated(argument));
     visitBlock(entry.front());
     eraseDeadOps(entry.getBody());
+    return failure(causes.hasFailed());
   }
 
 private:
@@ -49,11 +51,12 @@ private:
     versions.define(value, made, placement, placement.layout);
   }
   void require(OpOperand &use, const Placement &placement) {
-    use.set(versions.get(use.get(), placement, use.getOwner()));
+    use.set(versions.get(use, placement));
   }
 
   void visitBlock(Block &block);
   void visitAnnotation(Operation *op);
+  void visitManualBoundary(Operation *op, ShardingAttr manual);
   void visitControlFlow(Operation *op);
   void visitComputation(Operation *op);
   Split split(Operation *op, const ShardingRule &rule);
@@ -62,6 +65,7 @@ private:
   func::FuncOp entry;
   DeviceGrid &grid;
   const Hardware &hardware;
+  Causes causes;
   Versions versions;
 };
 } // namespace
@@ -71,8 +75,35 @@ void Resharder::visitAnnotation(Operation *op) {
   Placement placement = stated(op->getResult(0));
   if (auto withKind = dyn_cast<WithMemoryKindOp>(op))
     placement.kind = withKind.getKind();
-  defineAsStated(op->getResult(0),
-                 versions.get(op->getOperand(0), placement, op), placement);
+  defineAsStated(op->getResult(0), versions.get(op->getOpOperand(0), placement),
+                 placement);
+}
+
+/// The manual axes are not ours to choose. Other axes may split the block, as
+/// long as the two sides then have the same shards.
+void Resharder::visitManualBoundary(Operation *op, ShardingAttr manual) {
+  bool isEntry = isa<ToManualOp>(op);
+  Value result = op->getResult(0);
+  Value block = isEntry ? result : op->getOperand(0);
+  Layout outer = grid.toLayout(manual);
+  Layout inner = Layout::replicated(rankOf(block));
+  AxisList idle = grid.toAxes(manual.getMesh(), manual.getReplicated());
+  Layout wanted = stated(result).layout;
+  for (auto [dim, axes] : llvm::enumerate(wanted.dims)) {
+    bool isCut = !outer.dims[dim].empty();
+    for (Axis axis : axes) {
+      if (outer.uses(axis) || contains(idle, axis) ||
+          (isCut &&
+           shapeOf(block)[dim] % (sizeOf(inner.dims[dim]) * axis.size) != 0))
+        continue;
+      inner.dims[dim].push_back(axis);
+      outer.dims[dim].push_back(axis);
+    }
+  }
+  require(op->getOpOperand(0), {isEntry ? outer : inner});
+  const Layout &made = isEntry ? inner : outer;
+  setShardings(op, {grid.toSharding(made)});
+  versions.define(result, result, {made}, wanted);
 }
 
 void Resharder::visitControlFlow(Operation *op) {
@@ -106,6 +137,10 @@ Split Resharder::split(Operation *op, const ShardingRule &rule) {
       continue;
     tensor.layouts = versions.getLikelyLayouts(operand);
     tensor.hasOneUser = versions.hasOneUser(operand);
+    auto argument = dyn_cast<BlockArgument>(operand);
+    tensor.isReadOnly =
+        argument && argument.getOwner() == &entry.front() &&
+        !entry.getArgAttr(argument.getArgNumber(), donatedToAttrName);
   }
   for (Value result : op->getResults())
     problem.results.emplace_back(describe(result)).layouts = {
@@ -168,7 +203,7 @@ void Resharder::visitBlock(Block &block) {
     } else if (auto done = dyn_cast<CopyDoneOp>(op)) {
       auto start = done.getFuture().getDefiningOp<CopyStartOp>();
       Placement placement{stated(done).layout, start.getKind()};
-      defineAsStated(done, versions.get(start.getSource(), placement, done),
+      defineAsStated(done, versions.get(start.getSourceMutable(), placement),
                      placement);
     } else if (isa<BarrierOp>(op)) {
       for (auto [use, result] :
@@ -176,6 +211,10 @@ void Resharder::visitBlock(Block &block) {
         require(use, stated(result));
         defineAsStated(result, result, stated(result));
       }
+    } else if (auto enter = dyn_cast<ToManualOp>(op)) {
+      visitManualBoundary(enter, enter.getManual());
+    } else if (auto leave = dyn_cast<FromManualOp>(op)) {
+      visitManualBoundary(leave, leave.getManual());
     } else if (isControlFlow(&op)) {
       visitControlFlow(&op);
     } else if (isa<func::ReturnOp>(op)) {
@@ -198,8 +237,9 @@ struct Reshard : shardfit::impl::ReshardPassBase<Reshard> {
     FailureOr<Hardware> machine = loadHardwareFor(getOperation(), hardware);
     if (failed(program) || failed(machine))
       return signalPassFailure();
-    if (!program->isPartitioned())
-      Resharder(*program, *machine).run();
+    if (!program->isPartitioned() &&
+        failed(Resharder(*program, *machine, gathers).run()))
+      signalPassFailure();
   }
 };
 } // namespace

@@ -139,7 +139,11 @@ double Chooser::price(const Split &split) const {
     return bytes;
   };
   // Between equals, reshard late: a later op may make it cheaper or needless.
-  constexpr double patience = 0.98;
+  // But a reshard of an argument gives the op a copy to work on in place.
+  bool readsArguments = llvm::all_of(problem.operands, [](const auto &operand) {
+    return operand.isReadOnly || operand.layouts.empty();
+  });
+  double patience = readsArguments ? 1.02 : 0.98;
   double seconds = 0, operandBytes = 0, resultBytes = 0;
   for (auto [i, operand] : llvm::enumerate(problem.operands)) {
     Layout layout = split.operandLayout(rule, i);

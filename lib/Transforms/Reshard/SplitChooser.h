@@ -27,6 +27,8 @@ struct SplitProblem {
     llvm::SmallVector<Layout, 2> layouts;
     /// Nobody else needs it, so it may stay a partial sum.
     bool hasOneUser = false;
+    /// It must be left as it is, so an op cannot work on it in place.
+    bool isReadOnly = false;
   };
 
   const ShardingRule &rule;

@@ -99,7 +99,9 @@ Versions::Version Versions::reshard(OpBuilder &builder, Location loc,
   return source;
 }
 
-Value Versions::get(Value value, const Placement &placement, Operation *user) {
+Value Versions::get(OpOperand &use, const Placement &placement) {
+  Value value = use.get();
+  Operation *user = use.getOwner();
   if (!isTensor(value))
     return value;
   Entry &entry = all[value];
@@ -116,11 +118,9 @@ Value Versions::get(Value value, const Placement &placement, Operation *user) {
 
   Route route = findRoute(value, layout);
   Version version = entry.versions[route.start];
-  // A reduction belongs to the op that left it; other moves, to who needs them.
-  Location loc =
-      version.placement.layout.unreduced.empty() && !isa<func::ReturnOp>(user)
-          ? user->getLoc()
-          : value.getLoc();
+  Location loc = version.placement.layout == layout
+                     ? user->getLoc()
+                     : causes.explain(use, version.placement.layout, layout);
   if (route.isViaExpected)
     version = reshard(builder, loc, entry, version, entry.expected);
   version = reshard(builder, loc, entry, version, layout);

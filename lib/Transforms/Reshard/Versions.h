@@ -3,7 +3,7 @@
 #ifndef SHARDFIT_LIB_TRANSFORMS_RESHARD_VERSIONS_H
 #define SHARDFIT_LIB_TRANSFORMS_RESHARD_VERSIONS_H
 
-#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "Causes.h"
 #include "shardfit/Sharding/ReshardPlanner.h"
 
 namespace shardfit {
@@ -17,8 +17,8 @@ struct Placement {
 /// Users must ask in program order.
 class Versions {
 public:
-  Versions(DeviceGrid &grid, const Hardware &hardware)
-      : grid(grid), planner(hardware) {}
+  Versions(DeviceGrid &grid, const Hardware &hardware, Causes &causes)
+      : grid(grid), planner(hardware), causes(causes) {}
 
   /// `value` comes to exist as `made`, which is in `placement`. `expected` is
   /// the layout that its users are likely to want.
@@ -32,9 +32,8 @@ public:
   double price(mlir::Value value, const Layout &layout);
   double price(mlir::Value value, const Layout &from, const Layout &to);
 
-  /// `value` in that placement, for `user`.
-  mlir::Value get(mlir::Value value, const Placement &placement,
-                  mlir::Operation *user);
+  /// The used value, in that placement.
+  mlir::Value get(mlir::OpOperand &use, const Placement &placement);
 
 private:
   struct Version {
@@ -64,6 +63,7 @@ private:
 
   DeviceGrid &grid;
   ReshardPlanner planner;
+  Causes &causes;
   llvm::DenseMap<mlir::Value, Entry> all;
 };
 

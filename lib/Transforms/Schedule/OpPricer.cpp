@@ -75,6 +75,13 @@ OpCost OpPricer::price(Operation *op) {
             matmulSeconds(hardware, flops, bytes, type, matmul.getTf32()),
             flops};
       })
+      .Case([&](rt::FftOp fft) {
+        int64_t bytes = fft.getSource().getType().getBytes();
+        double points = static_cast<double>(bytes) /
+                        static_cast<double>(elementBytes(fft.getElementType()));
+        return OpCost{kernelSeconds(hardware, 2 * bytes,
+                                    5 * points * std::log2(fft.getLength()))};
+      })
       .Case<rt::AllGatherOp>(collective(Collective::AllGather))
       .Case<rt::ReduceScatterOp>(collective(Collective::ReduceScatter))
       .Case<rt::AllReduceOp>(collective(Collective::AllReduce))

@@ -35,6 +35,24 @@ static Value simplify(TensorBuilder &t, BroadcastInDimOp op) {
   return {};
 }
 
+/// Import has left only complex transforms of one dimension.
+static Value simplify(TensorBuilder &t, stablehlo::FftOp op) {
+  bool isInverse = op.getFftType() == FftType::IFFT;
+  if (op.getFftLength().size() != 1 ||
+      op.getType() != op.getOperand().getType())
+    return {};
+  Value result =
+      shardfit::FftOp::create(t.builder, t.loc, op.getOperand(), isInverse);
+  if (!isInverse || op.getType().getNumElements() == 0)
+    return result;
+  auto scale = [&](Value part) {
+    return t.apply<MultiplyOp>(
+        part, t.splatLike(part, 1 / static_cast<double>(op.getFftLength()[0])));
+  };
+  Value re = scale(t.realPart(result));
+  return t.complex(re, scale(t.imaginaryPart(result)));
+}
+
 /// A kernel has room for some hundreds of parameters.
 static Value simplify(TensorBuilder &t, ConcatenateOp op) {
   constexpr size_t mostInputs = 64;
@@ -90,8 +108,8 @@ static Value simplify(TensorBuilder &t, ReduceOp op) {
 
 Value shardfit::simplifyAlgebra(TensorBuilder &t, Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
-      .Case<stablehlo::ConstantOp, ConvertOp, ReshapeOp, TransposeOp,
-            BroadcastInDimOp, ConcatenateOp, ReduceOp>(
+      .Case<stablehlo::ConstantOp, stablehlo::FftOp, ConvertOp, ReshapeOp,
+            TransposeOp, BroadcastInDimOp, ConcatenateOp, ReduceOp>(
           [&](auto known) { return simplify(t, known); })
       .Default(Value());
 }

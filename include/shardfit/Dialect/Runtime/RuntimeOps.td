@@ -139,6 +139,17 @@ def Runtime_MatmulOp : Runtime_StreamOp<"matmul",
   let description = "`sizes` holds the batch, m, n and k.";
 }
 
+def Runtime_FftOp : Runtime_StreamOp<"fft",
+    (ins Runtime_Read:$source, Runtime_Written:$target,
+         Runtime_Scratch:$workspace, ConfinedAttr<I64Attr, [IntPositive]>:$length,
+         TypeAttrOf<AnyComplex>:$element_type, UnitAttr:$inverse),
+    [{
+      (`inverse` $inverse^)? $source `->` $target (`using` $workspace^)?
+      `length` $length `of` $element_type
+    }]> {
+  let summary = "A batch of Fourier transforms: `cufftExecC2C` or `cufftExecZ2Z`";
+}
+
 class Runtime_CollectiveOp<string mnemonic, dag more, string format>
     : Runtime_StreamOp<mnemonic,
         !con((ins Runtime_Read:$source, Runtime_Written:$target,

@@ -77,6 +77,49 @@ def Shardfit_WithMemoryKindOp
       "$source `to` custom<Keyword>($kind) attr-dict `:` type($result)";
 }
 
+def Shardfit_ShardAlikeOp : Shardfit_Op<"shard_alike"> {
+  let summary = "Propagates as one all the values with the same number";
+  let description = [{
+    ```mlir
+    shardfit.shard_alike %0 group 3 : tensor<8x4xf32>
+    ```
+  }];
+  let arguments = (ins Shardfit_Tensor:$source, I64Attr:$group);
+  let assemblyFormat = "$source `group` $group attr-dict `:` type($source)";
+}
+
+class Shardfit_ManualOp<string mnemonic>
+    : Shardfit_MeshUserOp<mnemonic, [Pure]> {
+  let arguments = (ins Shardfit_Tensor:$source, Shardfit_ShardingAttr:$manual);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat =
+      "$source `by` $manual attr-dict `:` type($source) `->` type($result)";
+}
+
+def Shardfit_ToManualOp : Shardfit_ManualOp<"to_manual"> {
+  let summary = "Gives each device its block along some axes, as its own tensor";
+  let description = [{
+    This is the way into a `shard_map`. The axes named, the `replicated` ones
+    too, are manual: from here on only explicit collectives move data along them.
+    Other axes may still split the block.
+
+    ```mlir
+    %1 = shardfit.to_manual %0 by <@m, [{x}, {}\]> : tensor<8x4xf32> -> tensor<4x4xf32>
+    ```
+  }];
+}
+
+def Shardfit_FromManualOp : Shardfit_ManualOp<"from_manual"> {
+  let summary = "Sees the devices' own tensors as the blocks of one";
+  let description = [{
+    The devices along a `replicated` axis must hold the same.
+
+    ```mlir
+    %1 = shardfit.from_manual %0 by <@m, [{x}, {}\]> : tensor<4x4xf32> -> tensor<8x4xf32>
+    ```
+  }];
+}
+
 def Shardfit_BarrierOp : Shardfit_Op<"barrier", [
     Pure, RangedTypesMatchWith<"results match sources", "sources", "results",
                                "llvm::make_range($_self.begin(), $_self.end())">

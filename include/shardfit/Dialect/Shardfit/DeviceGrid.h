@@ -14,7 +14,7 @@ namespace shardfit {
 /// are equal or independent, and a reshape can part an axis between them.
 class DeviceGrid {
 public:
-  /// Fails, with a diagnostic, if the meshes do not share such digits.
+  /// Fails, with a diagnostic, if the meshes differ in their devices.
   static mlir::FailureOr<DeviceGrid> build(mlir::ModuleOp module);
 
   int64_t getDeviceCount() const { return sizeOf(digits); }
@@ -25,6 +25,10 @@ public:
   AxisList toAxes(mlir::FlatSymbolRefAttr mesh,
                   llvm::ArrayRef<AxisRefAttr> refs) const;
   AxisList toAxes(GroupAttr group) const;
+  /// Some axes are no run of digits: those of a 3x2 mesh beside a 2x3 one, or
+  /// of a mesh with another device order. A sharding over them gets a layout
+  /// with the same shards on other devices.
+  bool isExact(ShardingAttr sharding) const;
   Layout toLayout(ShardingAttr sharding) const;
   Exchange toExchange(ExchangeOp op) const {
     return toExchange(op.getFrom(), op.getTo(), op.getShape(), op.getOffsets(),
@@ -42,6 +46,8 @@ public:
                           MemoryKind kind = MemoryKind::Device);
 
 private:
+  bool isExact(mlir::FlatSymbolRefAttr mesh,
+               llvm::ArrayRef<AxisRefAttr> refs) const;
   llvm::SmallVector<AxisRefAttr> toRefs(const AxisList &axes) const;
 
   llvm::DenseMap<mlir::Attribute, MeshAttr> meshes;

@@ -162,6 +162,23 @@ def Shardfit_MatmulOp : Shardfit_Op<"matmul", [Pure]> {
   let extraClassDeclaration = [{ int64_t getContractedSize(); }];
 }
 
+def Shardfit_FftOp
+    : Shardfit_Op<"fft", [Pure, AllTypesMatch<["source", "result"]>]> {
+  let summary = "Fourier transforms along the last dimension, for a library";
+  let description = [{
+    Neither direction is normalised.
+
+    ```mlir
+    %1 = shardfit.fft inverse %0 : tensor<4x8xcomplex<f32>>
+    ```
+  }];
+  let arguments = (ins Shardfit_Tensor:$source, UnitAttr:$inverse);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat =
+      "(`inverse` $inverse^)? $source attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
 def Shardfit_KernelOp
     : Shardfit_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "Payload ops that run as one generated kernel";

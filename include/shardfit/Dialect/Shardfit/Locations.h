@@ -3,7 +3,7 @@
 #ifndef SHARDFIT_DIALECT_SHARDFIT_LOCATIONS_H
 #define SHARDFIT_DIALECT_SHARDFIT_LOCATIONS_H
 
-#include "mlir/IR/Location.h"
+#include "shardfit/Dialect/Shardfit/Shardfit.h"
 
 namespace shardfit {
 
@@ -15,6 +15,42 @@ inline std::string describeLocation(mlir::Location loc) {
   return line.getFilename().str() + ":" + std::to_string(line.getStartLine()) +
          ":" + std::to_string(line.getStartColumn());
 }
+
+/// What to call the annotation on a value: `argument 2`, `a constraint`.
+inline std::string nameAnnotation(mlir::Value value) {
+  if (auto argument = llvm::dyn_cast<mlir::BlockArgument>(value))
+    return "argument " + std::to_string(argument.getArgNumber());
+  return value.getDefiningOp<ReshardOp>() ? "a reshard" : "a constraint";
+}
+
+/// Why data moves. It rides on the location of a reshard, and so reaches the
+/// collectives that the reshard becomes.
+struct ReshardCause {
+  ShardingAttr from, to;
+  /// Named locations of annotations.
+  mlir::ArrayAttr fromOrigins, toOrigins;
+
+  mlir::Location attachTo(mlir::Location loc) const {
+    return mlir::FusedLoc::get(
+        loc.getContext(), {loc},
+        mlir::ArrayAttr::get(loc.getContext(),
+                             {from, to, fromOrigins, toOrigins}));
+  }
+
+  static std::optional<ReshardCause> findIn(mlir::Location loc) {
+    auto fused = llvm::dyn_cast<mlir::FusedLocWith<mlir::ArrayAttr>>(loc);
+    if (!fused || fused.getMetadata().size() != 4)
+      return std::nullopt;
+    mlir::ArrayAttr parts = fused.getMetadata();
+    ReshardCause cause{llvm::dyn_cast<ShardingAttr>(parts[0]),
+                       llvm::dyn_cast<ShardingAttr>(parts[1]),
+                       llvm::dyn_cast<mlir::ArrayAttr>(parts[2]),
+                       llvm::dyn_cast<mlir::ArrayAttr>(parts[3])};
+    if (!cause.from || !cause.to || !cause.fromOrigins || !cause.toOrigins)
+      return std::nullopt;
+    return cause;
+  }
+};
 
 } // namespace shardfit
 

@@ -27,6 +27,7 @@ namespace shardfit {
 
 constexpr llvm::StringLiteral shardingAttrName = "shardfit.sharding";
 constexpr llvm::StringLiteral shardingsAttrName = "shardfit.shardings";
+constexpr llvm::StringLiteral originsAttrName = "shardfit.origins";
 constexpr llvm::StringLiteral donatedToAttrName = "shardfit.donated_to";
 constexpr llvm::StringLiteral nameAttrName = "shardfit.name";
 constexpr llvm::StringLiteral wholeTypeAttrName = "shardfit.whole_type";

@@ -30,6 +30,7 @@ def Shardfit_Dialect : Dialect {
     | `shardfit.donated_to` | argument | The result that may take its memory. |
     | `shardfit.name` | argument, result | Its name in messages. |
     | `shardfit.shardings` | op | One sharding for each result. |
+    | `shardfit.origins` | op | The annotations that its shardings came from. |
     | `shardfit.partitioned` | function | It is the program of one device. |
     | `shardfit.whole_type` | argument, result | After partitioning, its type as a whole. |
 

@@ -31,6 +31,12 @@ def Sdy_ShardingsAttr : AttrDef<Sdy_Dialect, "Shardings"> {
   let assemblyFormat = "`<` `[` (`]`):($values^ `]`)? `>`";
 }
 
+def Sdy_ManualAxesAttr : AttrDef<Sdy_Dialect, "ManualAxes"> {
+  let mnemonic = "manual_axes";
+  let parameters = (ins OptionalArrayRefParameter<"::mlir::StringAttr">:$names);
+  let assemblyFormat = "`{` (`}`):($names^ `}`)?";
+}
+
 def Sdy_MeshOp : Op<Sdy_Dialect, "mesh", [Symbol, HasParent<"::mlir::ModuleOp">]> {
   let arguments = (ins SymbolNameAttr:$sym_name, Shardfit_MeshAttr:$mesh);
   let assemblyFormat = "$sym_name `=` $mesh attr-dict";
@@ -45,5 +51,32 @@ class Sdy_ShardingOp<string mnemonic>
 
 def Sdy_ShardingConstraintOp : Sdy_ShardingOp<"sharding_constraint">;
 def Sdy_ReshardOp : Sdy_ShardingOp<"reshard">;
+
+def Sdy_ShardingGroupOp : Op<Sdy_Dialect, "sharding_group"> {
+  let arguments = (ins Shardfit_Tensor:$input, I64Attr:$group_id);
+  let assemblyFormat = "$input `group_id` `=` $group_id attr-dict `:` type($input)";
+}
+
+def Sdy_ManualComputationOp : Op<Sdy_Dialect, "manual_computation",
+                                 [IsolatedFromAbove, RecursiveMemoryEffects]> {
+  let arguments = (ins Variadic<Shardfit_Tensor>:$inputs,
+                       Sdy_ShardingsAttr:$in_shardings,
+                       Sdy_ShardingsAttr:$out_shardings,
+                       Sdy_ManualAxesAttr:$manual_axes);
+  let results = (outs Variadic<Shardfit_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    `` `(` $inputs `)` `in_shardings` `=` custom<Shardings>($in_shardings)
+    `out_shardings` `=` custom<Shardings>($out_shardings)
+    `manual_axes` `=` $manual_axes custom<BodyWithArguments>($body) attr-dict
+    `:` functional-type(operands, results)
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Sdy_ReturnOp : Op<Sdy_Dialect, "return", [Pure, Terminator]> {
+  let arguments = (ins Variadic<Shardfit_Tensor>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
 
 #endif // SHARDFIT_SDY_OPS

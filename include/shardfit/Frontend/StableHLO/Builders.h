@@ -41,6 +41,9 @@ public:
   Value dynamicSlice(Value value, mlir::ValueRange starts, Dims sizes);
 
   Value convert(Value value, mlir::Type element);
+  Value realPart(Value value);
+  Value imaginaryPart(Value value);
+  Value complex(Value re, Value im);
   Value bitcast(Value value, mlir::Type element);
   Value compare(Direction direction, Value lhs, Value rhs,
                 bool totalOrder = false);

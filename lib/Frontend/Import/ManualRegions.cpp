@@ -1,0 +1,271 @@
+//===- ManualRegions.cpp - shard_map and its explicit collectives ---------===//
+
+#include "Import.h"
+
+#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
+#include "shardfit/Frontend/Sdy/Sdy.h"
+#include "shardfit/Frontend/StableHLO/StableHLO.h"
+
+#include "mlir/IR/PatternMatch.h"
+
+using namespace mlir;
+using namespace shardfit;
+namespace hlo = shardfit::stablehlo;
+
+/// The axes whose groups are exactly these rows of devices.
+static std::optional<AxisList> findGroupAxes(DenseIntElementsAttr groups,
+                                             const DeviceGrid &grid) {
+  if (groups.getType().getRank() != 2 || groups.size() != grid.getDeviceCount())
+    return std::nullopt;
+  auto devices = llvm::to_vector(groups.getValues<int64_t>());
+  int64_t size = groups.getType().getDimSize(1);
+  AxisList axes;
+  while (sizeOf(axes) < size) {
+    int64_t stride = devices[sizeOf(axes)] - devices[0];
+    auto digit = llvm::find_if(grid.getDigits(),
+                               [&](Axis a) { return a.stride == stride; });
+    if (digit == grid.getDigits().end() || contains(axes, *digit))
+      return std::nullopt;
+    axes.insert(axes.begin(), *digit);
+  }
+  for (int64_t i : llvm::seq<int64_t>(devices.size()))
+    if (sizeOf(axes) != size ||
+        devices[i] != peerIn(axes, devices[i - i % size], i % size))
+      return std::nullopt;
+  return axes;
+}
+
+namespace {
+class ManualImporter {
+public:
+  ManualImporter(func::FuncOp entry, DeviceGrid grid)
+      : grid(std::move(grid)), rewriter(entry.getContext()) {}
+
+  LogicalResult importCollective(Operation *op);
+  LogicalResult importRegion(sdy::ManualComputationOp op);
+
+private:
+  AxisList manualAxesAround(Operation *op) const;
+  FailureOr<GroupAttr> importGroup(Operation *op, DenseIntElementsAttr groups);
+  LogicalResult importPermute(hlo::CollectivePermuteOp op);
+  template <typename Op, typename... Arguments>
+  LogicalResult replace(Operation *op, Arguments... arguments) {
+    auto made = rewriter.replaceOpWithNewOp<Op>(op, op->getResult(0).getType(),
+                                                arguments...);
+    SymbolTableCollection symbols;
+    return made.verifySymbolUses(symbols);
+  }
+
+  DeviceGrid grid;
+  IRRewriter rewriter;
+};
+} // namespace
+
+static FlatSymbolRefAttr meshOf(sdy::ManualComputationOp op) {
+  for (ShardingAttr sharding : llvm::concat<const ShardingAttr>(
+           op.getInShardings().getValues(), op.getOutShardings().getValues()))
+    return sharding.getMesh();
+  return {};
+}
+
+static SmallVector<AxisRefAttr> manualRefsOf(sdy::ManualComputationOp op) {
+  return llvm::map_to_vector(
+      op.getManualAxes().getNames(), [](StringAttr name) {
+        return AxisRefAttr::get(name.getContext(), name, 1, 0);
+      });
+}
+
+AxisList ManualImporter::manualAxesAround(Operation *op) const {
+  AxisList axes;
+  while (auto region = op->getParentOfType<sdy::ManualComputationOp>()) {
+    if (FlatSymbolRefAttr mesh = meshOf(region))
+      llvm::append_range(axes, grid.toAxes(mesh, manualRefsOf(region)));
+    op = region;
+  }
+  return axes;
+}
+
+FailureOr<GroupAttr> ManualImporter::importGroup(Operation *op,
+                                                 DenseIntElementsAttr groups) {
+  std::optional<AxisList> axes = findGroupAxes(groups, grid);
+  AxisList manual = manualAxesAround(op);
+  if (!axes ||
+      !llvm::all_of(*axes, [&](Axis a) { return contains(manual, a); }))
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' has groups that are not the devices "
+           << "along manual axes, which is not supported";
+  return grid.toGroup(*axes);
+}
+
+LogicalResult ManualImporter::importPermute(hlo::CollectivePermuteOp op) {
+  AxisList manual = manualAxesAround(op);
+  auto devices =
+      llvm::to_vector(op.getSourceTargetPairs().getValues<int64_t>());
+  llvm::SetVector<std::pair<int64_t, int64_t>> ranks;
+  bool isUniform = devices.size() % 2 == 0;
+  for (size_t i = 0; isUniform && i < devices.size(); i += 2) {
+    ranks.insert(
+        {indexIn(manual, devices[i]), indexIn(manual, devices[i + 1])});
+    isUniform =
+        peerIn(manual, devices[i], 0) == peerIn(manual, devices[i + 1], 0);
+  }
+  if (!isUniform || 2 * std::ssize(ranks) * grid.getDeviceCount() !=
+                        std::ssize(devices) * sizeOf(manual))
+    return emitError(op.getLoc()) << "a permute must stay along manual axes, "
+                                     "and be alike along the rest";
+  SmallVector<int64_t> pairs;
+  for (auto [from, to] : ranks)
+    pairs.append({from, to});
+  return replace<PermuteOp>(op, op.getOperand(), grid.toGroup(manual),
+                            GroupAttr(), rewriter.getDenseI64ArrayAttr(pairs));
+}
+
+LogicalResult ManualImporter::importCollective(Operation *op) {
+  if (!op->getParentOfType<sdy::ManualComputationOp>())
+    return emitError(op->getLoc())
+           << "'" << op->getName() << "' is supported only inside shard_map";
+  if (!llvm::is_sorted(grid.getDeviceIds()))
+    return emitError(op->getLoc())
+           << "'" << op->getName()
+           << "' is not supported on a mesh that lists its devices";
+  rewriter.setInsertionPoint(op);
+  if (isa<hlo::PartitionIdOp>(op)) {
+    rewriter.replaceOpWithNewOp<FromHostOp>(
+        op, op->getResult(0).getType(),
+        AxisIndexOp::create(rewriter, op->getLoc(),
+                            grid.toGroup(grid.getDigits())));
+    return success();
+  }
+  if (auto permute = dyn_cast<hlo::CollectivePermuteOp>(op))
+    return importPermute(permute);
+
+  FailureOr<GroupAttr> group = importGroup(
+      op, op->getAttrOfType<DenseIntElementsAttr>("replica_groups"));
+  if (failed(group))
+    return failure();
+  Value source = op->getOperand(0);
+  if (auto gather = dyn_cast<hlo::AllGatherOp>(op))
+    return replace<AllGatherOp>(op, source, *group, gather.getAllGatherDim());
+  if (auto swap = dyn_cast<hlo::AllToAllOp>(op))
+    return replace<AllToAllOp>(op, source, *group, swap.getSplitDimension(),
+                               swap.getConcatDimension());
+  std::optional<Reduction> reduction = hlo::matchReduction(op->getRegion(0));
+  if (!reduction || elementTypeOf(source) != elementTypeOf(op->getResult(0)))
+    return emitError(op->getLoc())
+           << "'" << op->getName()
+           << "' with a custom reduction is not supported";
+  if (auto scatter = dyn_cast<hlo::ReduceScatterOp>(op))
+    return replace<ReduceScatterOp>(op, source, *reduction, *group,
+                                    scatter.getScatterDimension());
+  return replace<AllReduceOp>(op, source, *reduction, *group);
+}
+
+LogicalResult ManualImporter::importRegion(sdy::ManualComputationOp op) {
+  MLIRContext *context = op.getContext();
+  Location loc = op.getLoc();
+  SmallVector<AxisRefAttr> manualRefs = manualRefsOf(op);
+  auto isManual = [&](AxisRefAttr ref) {
+    return llvm::is_contained(manualRefs, ref);
+  };
+  bool isValid = true;
+  // The sharding as it is asked for, and its manual part alone.
+  auto separate = [&](ShardingAttr given) {
+    SmallVector<DimShardingAttr> dims;
+    SmallVector<AxisRefAttr> idle = manualRefs;
+    for (DimShardingAttr dim : given.getDims()) {
+      ArrayRef<AxisRefAttr> axes = dim.getAxes().take_while(isManual);
+      dims.push_back(DimShardingAttr::get(context, axes, false, 0));
+      llvm::erase_if(
+          idle, [&](AxisRefAttr a) { return llvm::is_contained(axes, a); });
+    }
+    auto make = [&](ArrayRef<DimShardingAttr> all) {
+      return ShardingAttr::get(context, given.getMesh(), all, idle, {},
+                               Reduction::Sum, {});
+    };
+    if (isValid && !grid.isExact(given)) {
+      emitError(loc,
+                "shard_map is supported only on the axes of the first mesh");
+      isValid = false;
+    }
+    return std::pair(make(given.getDims()), make(dims));
+  };
+  auto check = [&](auto made) -> Value {
+    SymbolTableCollection symbols;
+    isValid = isValid && succeeded(made.verifySymbolUses(symbols));
+    return made;
+  };
+
+  rewriter.setInsertionPoint(op);
+  Block &body = op.getBody().front();
+  SmallVector<Value> blocks, results;
+  for (auto [input, sharding, argument] :
+       llvm::zip(op.getInputs(), op.getInShardings().getValues(),
+                 body.getArguments())) {
+    auto [asked, manual] = separate(sharding);
+    Value pinned = check(ConstraintOp::create(rewriter, loc, input, asked));
+    blocks.push_back(check(
+        ToManualOp::create(rewriter, loc, argument.getType(), pinned, manual)));
+  }
+  Operation *end = &body.back();
+  rewriter.inlineBlockBefore(&body, op, blocks);
+  for (auto [block, sharding, type] :
+       llvm::zip(end->getOperands(), op.getOutShardings().getValues(),
+                 op.getResultTypes())) {
+    auto [asked, manual] = separate(sharding);
+    Value whole =
+        check(FromManualOp::create(rewriter, loc, type, block, manual));
+    results.push_back(check(ConstraintOp::create(rewriter, loc, whole, asked)));
+  }
+  end->erase();
+  rewriter.replaceOp(op, results);
+  return success(isValid);
+}
+
+/// The grid resolves these shardings, so they are checked before it sees them.
+static LogicalResult verifyRegionShardings(sdy::ManualComputationOp op) {
+  auto fail = [&] { return emitError(op.getLoc()); };
+  for (auto [sharding, type] :
+       llvm::zip(op.getInShardings().getValues(), op.getOperandTypes()))
+    if (failed(verifySharding(sharding, type, op, fail)))
+      return failure();
+  for (auto [sharding, type] :
+       llvm::zip(op.getOutShardings().getValues(), op.getResultTypes()))
+    if (failed(verifySharding(sharding, type, op, fail)))
+      return failure();
+  FlatSymbolRefAttr mesh = meshOf(op);
+  return success(
+      !mesh ||
+      succeeded(verifyGroup(
+          GroupAttr::get(op.getContext(), mesh, manualRefsOf(op)), op)));
+}
+
+LogicalResult shardfit::importManualRegions(func::FuncOp entry) {
+  SmallVector<Operation *> collectives;
+  SmallVector<sdy::ManualComputationOp> regions;
+  entry.walk([&](Operation *op) {
+    if (auto region = dyn_cast<sdy::ManualComputationOp>(op))
+      regions.push_back(region);
+    else if (isa<hlo::PartitionIdOp, hlo::AllGatherOp, hlo::AllReduceOp,
+                 hlo::ReduceScatterOp, hlo::AllToAllOp,
+                 hlo::CollectivePermuteOp>(op))
+      collectives.push_back(op);
+  });
+  if (collectives.empty() && regions.empty())
+    return success();
+  for (sdy::ManualComputationOp region : regions)
+    if (failed(verifyRegionShardings(region)))
+      return failure();
+  FailureOr<DeviceGrid> grid =
+      DeviceGrid::build(entry->getParentOfType<ModuleOp>());
+  if (failed(grid))
+    return failure();
+
+  ManualImporter importer(entry, std::move(*grid));
+  for (Operation *op : collectives)
+    if (failed(importer.importCollective(op)))
+      return failure();
+  for (sdy::ManualComputationOp region : regions)
+    if (failed(importer.importRegion(region)))
+      return failure();
+  return success();
+}
