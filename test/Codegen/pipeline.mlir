@@ -10,7 +10,7 @@
 // CHECK: llvm.call @shardfit.allReduce
 // CHECK: llvm.call @shardfit.launch
 // CHECK-LABEL: module @kernels
-// CHECK: llvm.func @shardfit_abs
+// CHECK: llvm.func {{.*}}@shardfit_abs
 // CUDA-SAME: nvvm.kernel
 // CUDA: nvvm.read.ptx.sreg.tid.x
 // CHECK: llvm.store

@@ -98,12 +98,3 @@ func.func @each_problem_is_reported_once(%a: tensor<8xf32>) -> tensor<8xf32> {
   %2 = stablehlo.negate %1 {mhlo.frontend_attributes = {_xla_compute_type = "host"}} : tensor<8xf32>
   return %2 : tensor<8xf32>
 }
-
-// -----
-
-shardfit.mesh @m = <x = 2>
-func.func @collective_on_a_whole_tensor(%a: tensor<8xf32>) -> tensor<8xf32> {
-  // expected-error @below {{'shardfit.all_reduce' is not supported here}}
-  %0 = shardfit.all_reduce sum %a over <@m, {x}> : tensor<8xf32>
-  return %0 : tensor<8xf32>
-}

@@ -132,7 +132,8 @@ shardfit.mesh @m = <x = 4>
 // A window of three needs one more element on either side.
 // CHECK-LABEL: func @a_window_fetches_only_its_halo
 // CHECK-NOT: all_gather
-// CHECK: shardfit.exchange %arg0 {{.*}} offsets [-1] steps [1048576] : tensor<1048576xf32> -> tensor<1048578xf32>
+// CHECK-DAG: shardfit.exchange %arg0 {{.*}} offsets [-1] {{.*}} -> tensor<1xf32>
+// CHECK-DAG: shardfit.exchange %arg0 {{.*}} offsets [1048576] {{.*}} -> tensor<1xf32>
 // CHECK-NOT: all_gather
 // CHECK: stablehlo.reduce_window
 func.func @a_window_fetches_only_its_halo(%a: !t {shardfit.sharding = #shardfit.sharding<@m, [{x}]>}) -> !t {
