@@ -10,15 +10,15 @@ import jax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 
-def make_parser(description: str | None) -> argparse.ArgumentParser:
+def make_parser(description: str | None, **axes: int) -> argparse.ArgumentParser:
     def size(text: str) -> int:
         if int(text) < 1:
             raise ValueError(text)
         return int(text)
 
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--data", type=size, default=2, metavar="N", help="size of the data axis (default 2)")
-    parser.add_argument("--model", type=size, default=4, metavar="N", help="size of the model axis (default 4)")
+    for axis, n in (axes or {"data": 2, "model": 4}).items():
+        parser.add_argument(f"--{axis}", type=size, default=n, metavar="N", help=f"size of that axis (default {n})")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the .mlir file to write")
     return parser
 
