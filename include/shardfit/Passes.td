@@ -106,8 +106,9 @@ def FusePass : Shardfit_Pass<"fuse"> {
 def FitPass : Shardfit_Pass<"fit"> {
   let summary = "Orders the ops so that little is live at once";
   let description = [{
-    Uploads and gathers move to just before their use. Work that frees memory,
-    such as an optimizer update and its download, runs as soon as it can.
+    Where it lowers the peak, uploads and gathers move to just before their use,
+    and work that frees memory, such as an optimizer update and its download,
+    runs as soon as it can.
   }];
 }
 

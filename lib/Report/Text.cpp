@@ -84,9 +84,9 @@ std::string shardfit::formatOverBudget(const Plan &plan) {
   llvm::raw_string_ostream os(text);
   int64_t excess = plan.peakDeviceBytes - plan.budgetBytes;
   os << "the step needs " << formatByteSize(plan.peakDeviceBytes)
-     << " on each device, which is " << formatByteSize(excess) << " (" << excess
-     << " bytes) over the budget of " << formatByteSize(plan.budgetBytes)
-     << '\n';
+     << " on each device, which is " << formatByteSize(excess)
+     << (excess < 1024 ? "" : " (" + std::to_string(excess) + " bytes)")
+     << " over the budget of " << formatByteSize(plan.budgetBytes) << '\n';
   printHolders(os, plan);
   text.pop_back();
   return text;

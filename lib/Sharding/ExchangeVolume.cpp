@@ -211,12 +211,14 @@ ExchangeVolume shardfit::measureExchange(const Exchange &exchange) {
   for (const ExchangeDim &dim : digits.dims)
     dims.emplace_back(dim, splitting);
 
-  ExchangeVolume volume = worstOverDevices(dims, sizeOf(fanOutAxes(digits)));
+  int64_t fanOut = sizeOf(fanOutAxes(digits));
+  ExchangeVolume volume = worstOverDevices(dims, fanOut);
   if (volume.received == 0)
     return volume;
   volume.axes = movingAxes(dims);
   if (mayBeStrided(dims, digits.sourceShape()))
-    volume.staged += volume.sent;
+    volume.staged +=
+        std::min(volume.sent, (volume.sent + volume.kept) / fanOut);
   if (mayBeStrided(dims, digits.targetShape()))
     volume.staged += volume.received;
   return volume;

@@ -46,6 +46,13 @@ bool Layout::uses(Axis axis) const {
              dims, [&](const AxisList &dim) { return contains(dim, axis); });
 }
 
+AxisList Layout::splitAxes() const {
+  AxisList axes;
+  for (const AxisList &dim : dims)
+    axes.insert(axes.end(), dim.begin(), dim.end());
+  return axes;
+}
+
 void Layout::addUnreduced(const AxisList &axes, Reduction kind) {
   if (axes.empty())
     return;

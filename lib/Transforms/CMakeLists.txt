@@ -13,6 +13,7 @@ add_shardfit_mlir_library(ShardfitTransforms
   Propagate/MemoryKinds.cpp
   Propagate/Propagate.cpp
   Reshard/Causes.cpp
+  Reshard/Lookahead.cpp
   Reshard/Reshard.cpp
   Reshard/SplitChooser.cpp
   Reshard/Versions.cpp

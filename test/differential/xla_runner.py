@@ -14,9 +14,11 @@ from printing import dense, module_text
 from program import Op, Program, on_one_device, rewritten
 
 # XLA's algebraic simplifier is no oracle: it merges two dynamic slices wrongly where a start is negative, for instance.
-OPTIMIZED = {"xla_disable_hlo_passes": "algsimp"}
+# Nor is its analysis of loops, which drops one that goes from 0 to 1 in steps of 2.
+UNSOUND = "algsimp,simplify-while-loops,while-loop-trip-count-annotator"
+OPTIMIZED = {"xla_disable_hlo_passes": UNSOUND}
 # Each op runs much as it is written, which is also the quickest to compile.
-LITERAL = {"xla_disable_hlo_passes": "algsimp,fusion,constant_folding", "xla_backend_optimization_level": 0}
+LITERAL = {"xla_disable_hlo_passes": f"{UNSOUND},fusion,constant_folding", "xla_backend_optimization_level": 0}
 
 
 @cache

@@ -62,7 +62,8 @@ struct ExchangeVolume {
   /// The length of the longer list of boxes.
   int64_t peers = 0;
   /// Boxes sent or received that are not contiguous are packed end to end in a
-  /// staging buffer; this size is enough for any device.
+  /// staging buffer, a box for several peers once; this size is enough for any
+  /// device.
   int64_t staged = 0;
   /// The axes along which data moves, by falling stride. Empty if none does.
   AxisList axes;

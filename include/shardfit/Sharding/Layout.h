@@ -57,6 +57,8 @@ struct Layout {
     return {std::vector<AxisList>(rank)};
   }
   bool uses(Axis axis) const;
+  /// The axes of all dimensions, in order.
+  AxisList splitAxes() const;
   /// Adds unreduced axes, keeping them sorted.
   void addUnreduced(const AxisList &axes, Reduction kind);
   /// The same split, with nothing unreduced.

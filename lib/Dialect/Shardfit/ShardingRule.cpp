@@ -54,6 +54,9 @@ void ShardingRule::project(const DimFactors &dim, const AxisList &dimAxes,
 }
 
 void ShardingRule::legalize(FactorAxes &axes) const {
+  for (auto [factor, factorAxes] : llvm::zip(factors, axes))
+    if (factor.kind == FactorKind::Whole)
+      factorAxes.clear();
   for (bool changed = true; changed;) {
     changed = false;
     for (const TensorFactors &tensor :

@@ -125,8 +125,13 @@ LogicalResult AnnotationImporter::importSignature() {
                  << "argument " << argument.getArgNumber() << ": ";
         })))
       return failure();
-    if (Attribute result = attrs.erase("tf.aliasing_output"))
-      attrs.set(donatedToAttrName, result);
+    if (Attribute result = attrs.erase("tf.aliasing_output")) {
+      auto number = dyn_cast<IntegerAttr>(result);
+      attrs.set(donatedToAttrName,
+                number ? rewriter.getI64IntegerAttr(
+                             number.getValue().trySExtValue().value_or(-1))
+                       : result);
+    }
     if (auto name = dyn_cast<NameLoc>(argument.getLoc()))
       attrs.set(nameAttrName, name.getName());
     arguments.push_back(attrs.getDictionary(entry.getContext()));

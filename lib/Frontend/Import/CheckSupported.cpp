@@ -27,7 +27,7 @@ static std::string describeProblem(Type type) {
   std::string text;
   llvm::raw_string_ostream os(text);
   auto tensor = dyn_cast<RankedTensorType>(type);
-  if (type.isIndex() || type.isInteger(1))
+  if (type.isIndex() || type.isInteger(1) || isa<FutureType>(type))
     return text;
   if (!isStaticTensor(type) || tensor.getEncoding())
     os << "the type " << type << " is not supported";
@@ -50,7 +50,7 @@ static bool isHostArithmetic(Operation *op) {
          llvm::none_of(op->getResults(), isTensor);
 }
 
-/// Collectives and the like belong in the program of one device only.
+/// Most of our own ops belong in the program of one device only.
 static bool suitsItsFunction(Operation *op) {
   bool isAnnotation =
       isa<ConstraintOp, ReshardOp, WithMemoryKindOp, ShardAlikeOp>(op);

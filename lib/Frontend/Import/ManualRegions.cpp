@@ -239,6 +239,23 @@ static LogicalResult verifyRegionShardings(sdy::ManualComputationOp op) {
           GroupAttr::get(op.getContext(), mesh, manualRefsOf(op)), op)));
 }
 
+/// On whole tensors, a collective has no meaning.
+static LogicalResult refuseStrayCollectives(func::FuncOp entry) {
+  Operation *first = nullptr;
+  bool isManual = entry->hasAttr(partitionedAttrName);
+  entry.walk([&](Operation *op) {
+    isManual |= isa<ToManualOp, FromManualOp>(op);
+    if (!first && isa<AllGatherOp, ReduceScatterOp, AllReduceOp, AllToAllOp,
+                      PermuteOp, AxisIndexOp>(op))
+      first = op;
+  });
+  if (!first || isManual)
+    return success();
+  return emitError(first->getLoc())
+         << "'" << first->getName()
+         << "' is supported only in a manual region or a partitioned function";
+}
+
 LogicalResult shardfit::importManualRegions(func::FuncOp entry) {
   SmallVector<Operation *> collectives;
   SmallVector<sdy::ManualComputationOp> regions;
@@ -250,6 +267,8 @@ LogicalResult shardfit::importManualRegions(func::FuncOp entry) {
                  hlo::CollectivePermuteOp>(op))
       collectives.push_back(op);
   });
+  if (failed(refuseStrayCollectives(entry)))
+    return failure();
   if (collectives.empty() && regions.empty())
     return success();
   for (sdy::ManualComputationOp region : regions)

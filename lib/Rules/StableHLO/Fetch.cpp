@@ -23,7 +23,9 @@ public:
   Value fetch(Span span) {
     int64_t block = shapeOf(shard)[dim];
     int64_t end = span.offset + span.length;
-    if (layout.dims[dim].empty())
+    bool isInFirstBlockOnly = span.offset >= 0 && end <= block &&
+                              span.offset + span.step >= shape[dim];
+    if (layout.dims[dim].empty() || isInFirstBlockOnly)
       return shift(shard, -span.offset, span.length);
     if (std::optional<int64_t> only = findOnlyReceiver(span))
       return fetchForOne(span, *only);

@@ -8,10 +8,10 @@ using namespace shardfit;
 namespace {
 struct Fft {
   static ShardingRule rule(stablehlo::FftOp op) {
-    ShardingRule rule = ShardingRule::whole(op);
-    for (auto [dim, size] :
-         llvm::enumerate(shapeOf(op).drop_back(op.getFftLength().size())))
-      rule.operands[0][dim] = rule.results[0][dim] = {rule.addFactor(size)};
+    ShardingRule rule = ShardingRule::elementwise(op);
+    for (Factor &factor :
+         MutableArrayRef(rule.factors).take_back(op.getFftLength().size()))
+      factor.kind = FactorKind::Whole;
     return rule;
   }
 };

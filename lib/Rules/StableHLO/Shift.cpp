@@ -57,7 +57,9 @@ struct Slice : Fuses<FusionKind::Movement, Access::Once> {
         spans.push_back({0, block, block});
       } else {
         after[dim] = stride;
-        spans.push_back({start, block * stride,
+        // Where the first block is all of it, the others want nothing.
+        spans.push_back({start,
+                         block < shapeOf(op)[dim] ? block * stride : shape[dim],
                          std::max<int64_t>((block - 1) * stride + 1, 0)});
       }
     }

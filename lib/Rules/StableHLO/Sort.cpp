@@ -83,13 +83,8 @@ private:
 
 struct Sort : Fuses<FusionKind::Root, Access::Updated> {
   static ShardingRule rule(SortOp op) {
-    ShardingRule rule = ShardingRule::whole(op);
-    for (int64_t dim : otherDims(rankOf(op.getOperand(0)), op.getSortedDim())) {
-      int factor = rule.addFactor(shapeOf(op.getOperand(0))[dim]);
-      for (TensorFactors &tensor :
-           llvm::concat<TensorFactors>(rule.operands, rule.results))
-        tensor[dim] = {factor};
-    }
+    ShardingRule rule = ShardingRule::elementwise(op);
+    rule.factors[op.getSortedDim()].kind = FactorKind::Whole;
     return rule;
   }
 

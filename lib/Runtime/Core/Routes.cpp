@@ -2,6 +2,8 @@
 
 #include "Routes.h"
 
+#include <map>
+
 using namespace shardfit;
 using namespace shardfit::runtime;
 
@@ -31,14 +33,18 @@ ExchangeRoute::ExchangeRoute(const ExchangeInfo &info, int64_t position) {
   Shape origin(sourceShape.size(), 0);
 
   ExchangePart part = expandExchange(info.exchange, position);
+  // A box that goes to several peers is packed once.
+  std::map<std::pair<Shape, Shape>, int64_t> packedAt;
   for (const BoxTransfer &box : part.sends) {
     BoxCopy pack = BoxCopy::plan(
         box.shape, width, {sourceShape, box.sourceCorner}, {box.shape, origin});
     int64_t bytes = elementCount(box.shape) * width;
     bool isStaged = !pack.loops.empty();
-    sends.push_back({box.peer, isStaged ? stagingBytes : pack.sourceOffset,
+    auto [first, isNew] =
+        packedAt.try_emplace({box.sourceCorner, box.shape}, stagingBytes);
+    sends.push_back({box.peer, isStaged ? first->second : pack.sourceOffset,
                      bytes, isStaged});
-    if (isStaged) {
+    if (isStaged && isNew) {
       pack.targetOffset = stagingBytes;
       packs.push_back(pack);
       stagingBytes += bytes;

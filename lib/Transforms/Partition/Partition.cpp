@@ -32,6 +32,7 @@ static bool followsRule(const ShardBuilder &b, const ShardingRule &rule) {
   };
   project(rule.operands, b.operandLayouts);
   project(rule.results, b.resultLayouts);
+  rule.legalize(axes);
 
   AxisList passed;
   if (!rule.linearOperands.empty())

@@ -27,13 +27,6 @@ static AxisList without(AxisList axes, const AxisList &dropped) {
   return axes;
 }
 
-static AxisList flatten(const Layout &layout) {
-  AxisList axes;
-  for (const AxisList &dim : layout.dims)
-    llvm::append_range(axes, dim);
-  return axes;
-}
-
 static Value buildExchange(ShardBuilder &b, const Layout &from,
                            const Layout &to) {
   ArrayRef<int64_t> shape = shapeOf(b.op->getResult(0));
@@ -86,8 +79,8 @@ Value shardfit::buildReshardStep(ShardBuilder &b, ReshardKind kind) {
                     type.getShape());
   }
   case ReshardKind::Permute:
-    return PermuteOp::create(b, shard, b.grid.toGroup(flatten(from)),
-                             b.grid.toGroup(flatten(to)), nullptr);
+    return PermuteOp::create(b, shard, b.grid.toGroup(from.splitAxes()),
+                             b.grid.toGroup(to.splitAxes()), nullptr);
   case ReshardKind::Exchange:
     return buildExchange(b, from, to);
   }

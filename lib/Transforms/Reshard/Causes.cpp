@@ -2,6 +2,8 @@
 
 #include "Causes.h"
 
+#include "SplitChooser.h"
+
 #include "shardfit/Support/ByteSize.h"
 #include "shardfit/Transforms/Blocks.h"
 
@@ -41,6 +43,24 @@ static void addOrigins(Operation *op, OpOperand *skipped, Origins &origins) {
       addOrigins(use.get(), origins);
 }
 
+/// The op that made a partial value, behind those that passed it on.
+static Operation *findReduction(Value value) {
+  auto wasMadePartial = [](Value operand) {
+    ShardingAttr sharding = getSharding(operand);
+    auto step = operand.getDefiningOp<ReshardOp>();
+    return sharding && !sharding.getUnreduced().empty() &&
+           (!step || step.getStep() != ReshardKind::Unreduce);
+  };
+  Operation *op = value.getDefiningOp();
+  while (op) {
+    auto earlier = llvm::find_if(op->getOperands(), wasMadePartial);
+    if (earlier == op->operand_end() || !(*earlier).getDefiningOp())
+      break;
+    op = (*earlier).getDefiningOp();
+  }
+  return op;
+}
+
 /// An argument that is stored split and used whole is fully sharded data
 /// parallelism: the user meant that gather.
 static bool isStoredWeight(Value value) {
@@ -64,14 +84,13 @@ static bool isStoredWeight(Value value) {
 void Causes::reportGather(OpOperand &use, const ReshardCause &cause) {
   Operation *user = use.getOwner();
   int64_t bytes = bytesOf(use.get().getType());
-  // Below this, a gather costs no more than any collective's latency.
-  constexpr int64_t notableBytes = 4096;
+
   bool isAsked = isAnnotation(user) || isa<func::ReturnOp, ToManualOp>(user);
   auto fusible = dyn_cast<FusibleOpInterface>(user);
   bool isWeight = isStoredWeight(use.get()) && fusible &&
                   (getShardingRule(user).flopsPerPoint > 0 ||
                    fusible.getFusionKind() != FusionKind::Root);
-  if (policy == GatherPolicy::Allow || bytes < notableBytes || isAsked ||
+  if (policy == GatherPolicy::Allow || bytes < notableGatherBytes || isAsked ||
       isWeight || !reported.insert(user->getLoc()).second)
     return;
 
@@ -87,12 +106,13 @@ void Causes::reportGather(OpOperand &use, const ReshardCause &cause) {
         << "it was split because of " << origin.getName().getValue();
 }
 
-Location Causes::explain(OpOperand &use, const Layout &from, const Layout &to) {
+Location Causes::explain(OpOperand &use, const Layout &from, const Layout &to,
+                         const Layout &expected) {
   Value value = use.get();
   Operation *user = use.getOwner();
   bool isPartial = !from.unreduced.empty();
   Origins source, target;
-  if (Operation *maker = value.getDefiningOp(); maker && isPartial)
+  if (Operation *maker = findReduction(value); maker && isPartial)
     addOrigins(maker, nullptr, source);
   else
     addOrigins(value, source);
@@ -112,7 +132,9 @@ Location Causes::explain(OpOperand &use, const Layout &from, const Layout &to) {
   ReshardCause cause{grid.toSharding(from), grid.toSharding(to), toAttr(source),
                      toAttr(target)};
   Layout whole = Layout::replicated(from.dims.size());
-  if (to.reduced() == whole && from.reduced() != whole)
+  // A value that was expected whole is only finishing its reduction.
+  if (to.reduced() == whole && from.reduced() != whole &&
+      expected.reduced() != whole)
     reportGather(use, cause);
   // A reduction belongs to the op that left it; other moves, to who needs them.
   return cause.attachTo(

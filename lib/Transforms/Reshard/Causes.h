@@ -17,7 +17,7 @@ public:
 
   /// The location for the steps that take `use` from one layout to another.
   mlir::Location explain(mlir::OpOperand &use, const Layout &from,
-                         const Layout &to);
+                         const Layout &to, const Layout &expected);
 
   bool hasFailed() const { return failed; }
 

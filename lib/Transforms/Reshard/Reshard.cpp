@@ -8,8 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "../PassSupport.h"
-#include "SplitChooser.h"
-#include "Versions.h"
+#include "Lookahead.h"
 
 #include "shardfit/Dialect/Shardfit/Cleanup.h"
 
@@ -25,9 +24,9 @@ namespace {
 class Resharder {
 public:
   Resharder(Program &program, const Hardware &hardware, GatherPolicy policy)
-      : entry(program.entry), grid(program.grid), hardware(hardware),
-        causes(program.grid, policy), versions(program.grid, hardware, causes) {
-  }
+      : entry(program.entry), grid(program.grid), causes(program.grid, policy),
+        versions(program.grid, hardware, causes),
+        lookahead(entry, grid, hardware, versions) {}
 
   LogicalResult run() {
     for (Value argument : entry.getArguments())
@@ -59,14 +58,14 @@ private:
   void visitManualBoundary(Operation *op, ShardingAttr manual);
   void visitControlFlow(Operation *op);
   void visitComputation(Operation *op);
-  Split split(Operation *op, const ShardingRule &rule);
+
   void warnIfGathered(Operation *op);
 
   func::FuncOp entry;
   DeviceGrid &grid;
-  const Hardware &hardware;
   Causes causes;
   Versions versions;
+  Lookahead lookahead;
 };
 } // namespace
 
@@ -123,43 +122,6 @@ void Resharder::visitControlFlow(Operation *op) {
   }
 }
 
-Split Resharder::split(Operation *op, const ShardingRule &rule) {
-  SplitProblem problem{rule};
-  auto describe = [](Value value) -> SplitProblem::Tensor {
-    if (!isTensor(value))
-      return {};
-    return {shapeOf(value), elementBytes(elementTypeOf(value))};
-  };
-  for (Value operand : op->getOperands()) {
-    SplitProblem::Tensor &tensor =
-        problem.operands.emplace_back(describe(operand));
-    if (!isTensor(operand))
-      continue;
-    tensor.layouts = versions.getLikelyLayouts(operand);
-    tensor.hasOneUser = versions.hasOneUser(operand);
-    auto argument = dyn_cast<BlockArgument>(operand);
-    tensor.isReadOnly =
-        argument && argument.getOwner() == &entry.front() &&
-        !entry.getArgAttr(argument.getArgNumber(), donatedToAttrName);
-  }
-  for (Value result : op->getResults())
-    problem.results.emplace_back(describe(result)).layouts = {
-        stated(result).layout};
-
-  auto priceOperand = [&](unsigned i, const Layout &layout) {
-    return versions.price(op->getOperand(i), layout);
-  };
-  auto priceResult = [&](unsigned i, const Layout &layout) {
-    Value result = op->getResult(i);
-    return result.use_empty()
-               ? 0
-               : versions.price(result, layout, problem.results[i].layouts[0]);
-  };
-  problem.priceOperand = priceOperand;
-  problem.priceResult = priceResult;
-  return chooseSplit(problem, hardware);
-}
-
 void Resharder::warnIfGathered(Operation *op) {
   int64_t bytes = 0;
   for (Value operand : op->getOperands()) {
@@ -181,7 +143,7 @@ void Resharder::visitComputation(Operation *op) {
   if (!isa<ShardingRuleOpInterface>(op))
     warnIfGathered(op);
   ShardingRule rule = getShardingRule(op);
-  Split chosen = split(op, rule);
+  Split chosen = lookahead.choose(op, rule);
   for (OpOperand &use : op->getOpOperands())
     require(use, {chosen.operandLayout(rule, use.getOperandNumber())});
   SmallVector<Attribute> shardings;

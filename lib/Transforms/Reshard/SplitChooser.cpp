@@ -31,7 +31,7 @@ public:
   Chooser(const SplitProblem &problem, const Hardware &hardware)
       : problem(problem), rule(problem.rule), hardware(hardware) {}
 
-  Split choose();
+  Split choose(double *seconds);
 
 private:
   void addSuggestions(ArrayRef<SplitProblem::Tensor> tensors,
@@ -40,6 +40,7 @@ private:
                   bool parallelOnly) const;
   void addDisplaced(const FactorAxes &axes);
   void add(FactorAxes axes);
+  void dropGathers();
   SmallVector<AxisList, 2> partialSumsToPass(const FactorAxes &axes) const;
   double price(const Split &split) const;
 
@@ -60,6 +61,7 @@ void Chooser::addSuggestions(ArrayRef<SplitProblem::Tensor> tensors,
       FactorAxes axes(rule.factors.size());
       for (auto [dim, dimAxes] : llvm::zip(factors, layout.dims))
         rule.project(dim, dimAxes, axes);
+      rule.legalize(axes);
       if (!factors.empty() && suggestions.size() < mostSuggestions &&
           !llvm::is_contained(suggestions, axes))
         suggestions.push_back(std::move(axes));
@@ -112,6 +114,22 @@ void Chooser::addDisplaced(const FactorAxes &axes) {
   }
 }
 
+/// Where an op needs a dimension whole, a gather may save a latency over a
+/// transpose, but it multiplies the memory of all that follows.
+void Chooser::dropGathers() {
+  for (const SplitProblem::Tensor &operand : problem.operands) {
+    if (llvm::product_of(operand.shape) * operand.elementBytes <
+        notableGatherBytes)
+      continue;
+    auto leavesIdle = [&](const FactorAxes &axes) {
+      return !llvm::all_of(operand.splitAxes,
+                           [&](Axis a) { return usesAxis(axes, a); });
+    };
+    if (!llvm::all_of(candidates, leavesIdle))
+      llvm::erase_if(candidates, leavesIdle);
+  }
+}
+
 SmallVector<AxisList, 2>
 Chooser::partialSumsToPass(const FactorAxes &axes) const {
   SmallVector<AxisList, 2> options;
@@ -143,7 +161,7 @@ double Chooser::price(const Split &split) const {
   bool readsArguments = llvm::all_of(problem.operands, [](const auto &operand) {
     return operand.isReadOnly || operand.layouts.empty();
   });
-  double patience = readsArguments ? 1.02 : 0.98;
+  double patience = readsArguments ? 1.001 : 0.999;
   double seconds = 0, operandBytes = 0, resultBytes = 0;
   for (auto [i, operand] : llvm::enumerate(problem.operands)) {
     Layout layout = split.operandLayout(rule, i);
@@ -168,7 +186,7 @@ double Chooser::price(const Split &split) const {
          (operandBytes + resultBytes) / hardware.memoryBytesPerSecond;
 }
 
-Split Chooser::choose() {
+Split Chooser::choose(double *seconds) {
   addSuggestions(problem.results, rule.results);
   addSuggestions(problem.operands, rule.operands);
   if (suggestions.empty())
@@ -189,18 +207,25 @@ Split Chooser::choose() {
   for (const FactorAxes &suggestion : suggestions)
     add(suggestion);
 
+  if (llvm::any_of(rule.factors,
+                   [](const Factor &f) { return f.kind == FactorKind::Whole; }))
+    dropGathers();
+
   SmallVector<Split> splits;
   for (const FactorAxes &axes : candidates)
     for (const AxisList &passed : partialSumsToPass(axes))
       splits.push_back({axes, passed});
-  if (splits.size() == 1)
+  if (splits.size() == 1 && !seconds)
     return splits.front();
   auto prices =
       llvm::map_to_vector(splits, [&](const Split &s) { return price(s); });
-  return splits[llvm::min_element(prices) - prices.begin()];
+  auto *best = llvm::min_element(prices);
+  if (seconds)
+    *seconds = *best;
+  return splits[best - prices.begin()];
 }
 
 Split shardfit::chooseSplit(const SplitProblem &problem,
-                            const Hardware &hardware) {
-  return Chooser(problem, hardware).choose();
+                            const Hardware &hardware, double *seconds) {
+  return Chooser(problem, hardware).choose(seconds);
 }

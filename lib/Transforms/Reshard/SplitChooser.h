@@ -8,6 +8,9 @@
 
 namespace shardfit {
 
+/// Below this, gathering a tensor costs no more than any collective's latency.
+constexpr int64_t notableGatherBytes = 4096;
+
 /// Axes for an op's factors, and those along which partial sums pass through.
 struct Split {
   FactorAxes axes;
@@ -25,6 +28,8 @@ struct SplitProblem {
     /// The layouts that an operand is at hand in, or that a result is wanted
     /// in.
     llvm::SmallVector<Layout, 2> layouts;
+    /// The axes that split an operand in every form in which it exists.
+    AxisList splitAxes;
     /// Nobody else needs it, so it may stay a partial sum.
     bool hasOneUser = false;
     /// It must be left as it is, so an op cannot work on it in place.
@@ -39,8 +44,10 @@ struct SplitProblem {
       priceResult;
 };
 
-/// Tries the splits that the op's tensors suggest, and takes the quickest.
-Split chooseSplit(const SplitProblem &problem, const Hardware &hardware);
+/// Tries the splits that the op's tensors suggest, and takes the quickest. Its
+/// price is worked out only if `seconds` asks for it.
+Split chooseSplit(const SplitProblem &problem, const Hardware &hardware,
+                  double *seconds);
 
 } // namespace shardfit
 

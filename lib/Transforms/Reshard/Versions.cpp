@@ -30,6 +30,17 @@ SmallVector<Layout, 2> Versions::getLikelyLayouts(Value value) const {
   return layouts;
 }
 
+AxisList Versions::getSplitAxes(Value value) const {
+  const Entry &entry = all.at(value);
+  if (entry.isGenerated)
+    return {};
+  AxisList axes = entry.versions.front().placement.layout.splitAxes();
+  for (const Version &version : entry.versions)
+    llvm::erase_if(axes,
+                   [&](Axis a) { return !version.placement.layout.uses(a); });
+  return axes;
+}
+
 const ReshardPlan &Versions::plan(Value value, const Layout &from,
                                   const Layout &to) {
   return planner.plan(shapeOf(value).vec(), elementBytes(elementTypeOf(value)),
@@ -48,12 +59,12 @@ Versions::Route Versions::findRoute(Value value, const Layout &layout) {
     // An upload comes after its source, and is the better start.
     if (double direct = price(value, from, layout); direct <= best.seconds)
       best = {i, false, direct};
-    if (entry.users < 2)
+    if (entry.users < 3)
       continue;
-    // The other users will probably share the price of the expected layout.
-    double shared =
-        price(value, from, entry.expected) / static_cast<double>(entry.users) +
-        price(value, entry.expected, layout);
+    // About half of the users will share the price of the expected layout.
+    double shared = 2 * price(value, from, entry.expected) /
+                        static_cast<double>(entry.users) +
+                    price(value, entry.expected, layout);
     if (shared < best.seconds)
       best = {i, true, shared};
   }
@@ -120,7 +131,8 @@ Value Versions::get(OpOperand &use, const Placement &placement) {
   Version version = entry.versions[route.start];
   Location loc = version.placement.layout == layout
                      ? user->getLoc()
-                     : causes.explain(use, version.placement.layout, layout);
+                     : causes.explain(use, version.placement.layout, layout,
+                                      entry.expected);
   if (route.isViaExpected)
     version = reshard(builder, loc, entry, version, entry.expected);
   version = reshard(builder, loc, entry, version, layout);

@@ -25,8 +25,11 @@ public:
   void define(mlir::Value value, mlir::Value made, const Placement &placement,
               Layout expected);
 
+  bool contains(mlir::Value value) const { return all.contains(value); }
   /// The layouts that are worth trying for a user. The first is how it is made.
   llvm::SmallVector<Layout, 2> getLikelyLayouts(mlir::Value value) const;
+  /// The axes that split every version so far.
+  AxisList getSplitAxes(mlir::Value value) const;
   bool hasOneUser(mlir::Value value) const { return all.at(value).users == 1; }
 
   double price(mlir::Value value, const Layout &layout);

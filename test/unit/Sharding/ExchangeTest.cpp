@@ -55,6 +55,14 @@ static int64_t elementsIn(const std::vector<BoxTransfer> &boxes) {
   return elements;
 }
 
+static std::vector<BoxTransfer> distinct(std::vector<BoxTransfer> sends) {
+  std::map<std::pair<Shape, Shape>, int> seen;
+  std::erase_if(sends, [&](const BoxTransfer &box) {
+    return seen[{box.sourceCorner, box.shape}]++ > 0;
+  });
+  return sends;
+}
+
 static int64_t stridedElementsIn(std::vector<BoxTransfer> boxes,
                                  const Shape &array) {
   std::erase_if(boxes, [&](const BoxTransfer &box) {
@@ -136,7 +144,8 @@ TEST(Exchange, VolumeIsThatOfTheWorstDevice) {
         worst.kept = std::max(worst.kept, elementCount(part.local->shape));
       ASSERT_GE(
           volume.staged,
-          stridedElementsIn(part.sends, sample.exchange.sourceShape()) +
+          stridedElementsIn(distinct(part.sends),
+                            sample.exchange.sourceShape()) +
               stridedElementsIn(part.receives, sample.exchange.targetShape()));
       for (const BoxTransfer &box : part.receives)
         ASSERT_EQ(peerIn(volume.axes, position, 0),

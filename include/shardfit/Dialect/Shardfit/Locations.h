@@ -12,6 +12,8 @@ inline std::string describeLocation(mlir::Location loc) {
   auto line = loc->findInstanceOf<mlir::FileLineColRange>();
   if (!line)
     return "";
+  if (line.getStartLine() == 0)
+    return line.getFilename().str();
   return line.getFilename().str() + ":" + std::to_string(line.getStartLine()) +
          ":" + std::to_string(line.getStartColumn());
 }

@@ -22,6 +22,8 @@ enum class FactorKind : uint8_t {
   /// Its dimensions differ in size or origin, so a shard needs some elements of
   /// its neighbours. The op's own `partition` fetches them.
   Windowed,
+  /// The op cannot split it, but shardings spread along it.
+  Whole,
 };
 
 struct Factor {
@@ -69,7 +71,7 @@ struct ShardingRule {
   /// Gives the factors as much of a dimension's axes as they can take.
   void project(const DimFactors &dim, const AxisList &dimAxes,
                FactorAxes &axes) const;
-  /// Drops the axes that no layout of the op's tensors could show.
+  /// Drops the axes of whole factors, and those that no layout could show.
   void legalize(FactorAxes &axes) const;
 
   /// The axes of the reduced factors.
