@@ -28,6 +28,31 @@ static void splitGenerators(func::FuncOp entry) {
   }
 }
 
+/// The small tensors that depend on no argument, and that a broadcast spreads.
+/// They are best made whole on every device: each user can then take its own
+/// part, in any layout, with no transfer.
+static DenseSet<Value> findSmallTables(func::FuncOp entry) {
+  constexpr int64_t mostBytes = 1 << 16;
+  DenseSet<Value> constants, tables;
+  SmallVector<Value> worklist;
+  entry.walk([&](FusibleOpInterface op) {
+    bool isConstant = true;
+    for (OpOperand &use : op->getOpOperands()) {
+      if (!constants.contains(use.get()))
+        isConstant = false;
+      else if (op.getAccess(use.getOperandNumber()) == Access::Repeated)
+        worklist.push_back(use.get());
+    }
+    for (Value result : op->getResults())
+      if (isConstant && bytesOf(result.getType()) <= mostBytes)
+        constants.insert(result);
+  });
+  while (!worklist.empty())
+    if (Value value = worklist.pop_back_val(); tables.insert(value).second)
+      llvm::append_range(worklist, value.getDefiningOp()->getOperands());
+  return tables;
+}
+
 namespace {
 class Propagator {
 public:
@@ -36,6 +61,7 @@ public:
 
   void run() {
     splitGenerators(entry);
+    smallTables = findSmallTables(entry);
     for (Value argument : entry.getArguments())
       addValue(argument);
     addBlock(entry.front());
@@ -47,6 +73,7 @@ public:
 private:
   int addTensor(Type type, ShardingAttr sharding, const Twine &name,
                 Location loc);
+
   int addValue(Value value);
   void writeOrigins(Operation *op);
   void addBlock(Block &block);
@@ -61,6 +88,7 @@ private:
   SmallVector<int> results;
   SmallVector<Operation *> ops;
   SmallVector<Attribute> annotations;
+  DenseSet<Value> smallTables;
   DenseMap<std::pair<uint64_t, ArrayRef<int64_t>>, int> alike;
   bool hasWarnedOfMesh = false;
 };
@@ -68,6 +96,10 @@ private:
 
 int Propagator::addValue(Value value) {
   ShardingAttr sharding = getSharding(value);
+  if (!sharding && smallTables.contains(value))
+    return tensors[value] = graph.addTensor(
+               {.shape = shapeOf(value),
+                .closed = SmallVector<bool>(rankOf(value), true)});
   std::string name = sharding ? nameAnnotation(value) : "";
   return tensors[value] =
              addTensor(value.getType(), sharding, name, value.getLoc());

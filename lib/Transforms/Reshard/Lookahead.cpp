@@ -53,6 +53,27 @@ Layout Lookahead::wantedLayout(Value value) const {
   return expectedLayout(value);
 }
 
+/// A tensor that exists already, and that `value` is soon combined with element
+/// by element.
+Value Lookahead::findPartner(Value value) const {
+  constexpr int farthest = 4;
+  for (int step = 0; step < farthest; ++step) {
+    auto user = dyn_cast_or_null<FusibleOpInterface>(onlyUserOf(value));
+    if (!user ||
+        user.getAccess(value.use_begin()->getOperandNumber()) !=
+            Access::SamePlace ||
+        shapeOf(user->getResult(0)) != shapeOf(value))
+      break;
+    for (Value other : user->getOperands())
+      if (other != value && versions.contains(other) &&
+          shapeOf(other) == shapeOf(value) &&
+          !versions.getSplitAxes(other).empty())
+        return other;
+    value = user->getResult(0);
+  }
+  return {};
+}
+
 /// Whether a value that is not made yet comes from far smaller ones, for one
 /// user alone. It can then be made in whichever layout that user wants.
 static bool isMadeToOrder(Value value, int depth = 0) {
@@ -134,9 +155,14 @@ Split Lookahead::solve(Operation *op, const ShardingRule &rule,
   SplitProblem problem{rule};
   for (Value operand : op->getOperands())
     problem.operands.push_back(describeOperand(operand, assumed));
-  for (Value result : op->getResults())
-    problem.results.emplace_back(describe(result)).layouts = {
-        wantedLayout(result)};
+  for (Value result : op->getResults()) {
+    SplitProblem::Tensor &tensor =
+        problem.results.emplace_back(describe(result));
+    tensor.layouts = {wantedLayout(result)};
+    if (Value partner = findPartner(result))
+      tensor.layouts.push_back(
+          versions.getLikelyLayouts(partner).front().reduced());
+  }
   auto operandPrice = [&](unsigned i, const Layout &layout) {
     return priceOperand(op->getOperand(i), layout, assumed);
   };

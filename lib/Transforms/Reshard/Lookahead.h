@@ -29,6 +29,7 @@ private:
 
   Layout expectedLayout(mlir::Value value) const;
   Layout wantedLayout(mlir::Value value) const;
+  mlir::Value findPartner(mlir::Value value) const;
   SplitProblem::Tensor describeOperand(mlir::Value value,
                                        const Assumption &assumed) const;
   double priceOperand(mlir::Value value, const Layout &layout,
