@@ -276,3 +276,20 @@ func.func @f(%a: tensor<8x4xf32>, %i: index) {
   }
   return
 }
+
+// -----
+
+shardfit.mesh @m = <x = 2, y = 4>
+func.func @f(%a: tensor<8xf32>) {
+  // expected-error @below {{has blocks of 'tensor<4xf32>', not 'tensor<2xf32>'}}
+  %0 = shardfit.to_manual %a by <@m, [{x}]> : tensor<8xf32> -> tensor<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<8xf32>) {
+  // expected-error @below {{needs a dimension of complex numbers}}
+  %0 = shardfit.fft %a : tensor<8xf32>
+  return
+}

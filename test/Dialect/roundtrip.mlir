@@ -27,6 +27,12 @@ func.func @annotations(%a: tensor<8x4xf32>) {
   %2 = shardfit.reshard %1 to <@m, [{}, {}], unreduced = max {y}> by all_gather : tensor<8x4xf32>
   // CHECK: shardfit.with_memory_kind %{{.*}} to pinned_host : tensor<8x4xf32>
   %3 = shardfit.with_memory_kind %a to pinned_host : tensor<8x4xf32>
+  // CHECK: shardfit.shard_alike %{{.*}} group 3 : tensor<8x4xf32>
+  shardfit.shard_alike %a group 3 : tensor<8x4xf32>
+  // CHECK: shardfit.to_manual %{{.*}} by <@m, [{x}, {}], replicated = {y}> : tensor<8x4xf32> -> tensor<4x4xf32>
+  %in = shardfit.to_manual %a by <@m, [{x}, {}], replicated = {y}> : tensor<8x4xf32> -> tensor<4x4xf32>
+  // CHECK: shardfit.from_manual %{{.*}} by <@m, [{}, {y}]> : tensor<4x4xf32> -> tensor<4x16xf32>
+  %out = shardfit.from_manual %in by <@m, [{}, {y}]> : tensor<4x4xf32> -> tensor<4x16xf32>
   // CHECK: shardfit.barrier %{{.*}}, %{{.*}} : tensor<8x4xf32>, tensor<8x4xf32>
   %4:2 = shardfit.barrier %2, %3 : tensor<8x4xf32>, tensor<8x4xf32>
   return
@@ -57,7 +63,9 @@ func.func @transfers(%a: tensor<8x4xf32>) {
 }
 
 // CHECK-LABEL: func @local
-func.func @local(%a: tensor<8xf32>, %b: tensor<1x2x4xf32>) {
+func.func @local(%a: tensor<8xf32>, %b: tensor<1x2x4xf32>, %z: tensor<8xcomplex<f32>>) {
+  // CHECK: shardfit.fft inverse %{{.*}} : tensor<8xcomplex<f32>>
+  %f = shardfit.fft inverse %z : tensor<8xcomplex<f32>>
   // CHECK: %[[I:.*]] = shardfit.axis_index <@m, {x}>
   %i = shardfit.axis_index <@m, {x}>
   // CHECK: shardfit.from_host %[[I]] : tensor<i32>

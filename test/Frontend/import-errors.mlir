@@ -98,3 +98,24 @@ func.func @each_problem_is_reported_once(%a: tensor<8xf32>) -> tensor<8xf32> {
   %2 = stablehlo.negate %1 {mhlo.frontend_attributes = {_xla_compute_type = "host"}} : tensor<8xf32>
   return %2 : tensor<8xf32>
 }
+
+// -----
+
+shardfit.mesh @m = <x = 2>
+func.func @main(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{'shardfit.all_reduce' is supported only in a manual region or a partitioned function}}
+  %0 = shardfit.all_reduce sum %a over <@m, {x}> : tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
+// -----
+
+sdy.mesh @m = <["x"=2, "y"=2]>
+func.func @main(%a: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = sdy.manual_computation(%a) in_shardings=[<@m, [{"x"}]>] out_shardings=[<@m, [{}]>] manual_axes={"x"} (%b: tensor<4xf32>) {
+    // expected-error @below {{has groups that are not the devices along manual axes}}
+    %1 = "stablehlo.all_gather"(%b) <{all_gather_dim = 0 : i64, replica_groups = dense<[[0, 1], [2, 3]]> : tensor<2x2xi64>}> : (tensor<4xf32>) -> tensor<8xf32>
+    sdy.return %1 : tensor<8xf32>
+  } : (tensor<8xf32>) -> tensor<8xf32>
+  return %0 : tensor<8xf32>
+}

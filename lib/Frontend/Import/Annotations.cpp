@@ -191,7 +191,20 @@ LogicalResult AnnotationImporter::importOpShardings(Operation *op) {
   return success();
 }
 
+/// JAX also annotates the scalars inside a reducer, where it means nothing.
+static bool isInScalarRegion(Operation *op) {
+  Operation *parent = op->getParentOp();
+  return isa_and_nonnull<stablehlo::StableHLODialect>(parent->getDialect()) &&
+         parent->hasTrait<OpTrait::IsIsolatedFromAbove>();
+}
+
 LogicalResult AnnotationImporter::importOp(Operation *op) {
+  if (isInScalarRegion(op)) {
+    op->removeDiscardableAttr("sdy.sharding");
+    if (isa<sdy::ShardingConstraintOp, sdy::ReshardOp>(op))
+      rewriter.replaceOp(op, op->getOperands());
+    return success();
+  }
   if (failed(importOpShardings(op)))
     return failure();
   rewriter.setInsertionPoint(op);

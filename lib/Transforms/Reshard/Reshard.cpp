@@ -127,11 +127,8 @@ void Resharder::warnIfGathered(Operation *op) {
   for (Value operand : op->getOperands()) {
     if (!isTensor(operand))
       continue;
-    for (const Layout &layout :
-         ArrayRef(versions.getLikelyLayouts(operand)).take_front())
-      bytes += bytesOf(operand.getType()) -
-               elementCount(localShape(shapeOf(operand).vec(), layout)) *
-                   elementBytes(elementTypeOf(operand));
+    int64_t whole = bytesOf(operand.getType());
+    bytes += whole - whole / sizeOf(versions.getSplitAxes(operand));
   }
   if (bytes > 0)
     emitWarning(op->getLoc())
