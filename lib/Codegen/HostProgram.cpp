@@ -71,6 +71,8 @@ private:
   }
 
   Value passScalars(ValueRange scalars);
+  template <typename Op>
+  void lowerReduction(Op op, RuntimeFunction callee);
   void lower(rt::LaunchOp op);
   void lower(rt::MatmulOp op);
   void lower(rt::FftOp op);
@@ -207,22 +209,22 @@ void HostBuilder::lower(rt::AllToAllOp op) {
                          op.getTarget()));
 }
 
-void HostBuilder::lower(rt::AllReduceOp op) {
+template <typename Op>
+void HostBuilder::lowerReduction(Op op, RuntimeFunction callee) {
   ElementType type = toRuntimeType(op.getElementType());
-  caller.call(b, RUNTIME_FUNCTION(allReduce),
+  caller.call(b, callee,
               descriptor(op.getStream(), groupOf(op.getGroup()), type,
                          op.getReduction(),
                          bytesIn(op.getTarget()) / byteWidth(type),
                          op.getSource(), op.getTarget()));
 }
 
+void HostBuilder::lower(rt::AllReduceOp op) {
+  lowerReduction(op, RUNTIME_FUNCTION(allReduce));
+}
+
 void HostBuilder::lower(rt::ReduceScatterOp op) {
-  ElementType type = toRuntimeType(op.getElementType());
-  caller.call(b, RUNTIME_FUNCTION(reduceScatter),
-              descriptor(op.getStream(), groupOf(op.getGroup()), type,
-                         op.getReduction(),
-                         bytesIn(op.getTarget()) / byteWidth(type),
-                         op.getSource(), op.getTarget()));
+  lowerReduction(op, RUNTIME_FUNCTION(reduceScatter));
 }
 
 void HostBuilder::lower(rt::PermuteOp op) {

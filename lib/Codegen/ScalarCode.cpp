@@ -53,9 +53,11 @@ static StringRef libraryNameOf(Operation *op) {
     return "fmod";
   if (isa<math::PowFOp>(op))
     return "pow";
-  if (isa<math::Atan2Op, math::CbrtOp, math::CosOp, math::ExpOp, math::ExpM1Op,
-          math::LogOp, math::Log1pOp, math::SinOp, math::TanOp, math::TanhOp>(
-          op))
+  if (isa<math::AcosOp, math::AcoshOp, math::AsinOp, math::AsinhOp,
+          math::AtanOp, math::AtanhOp, math::CoshOp, math::ErfOp, math::ErfcOp,
+          math::SinhOp, math::Atan2Op, math::CbrtOp, math::CosOp, math::ExpOp,
+          math::ExpM1Op, math::LogOp, math::Log1pOp, math::SinOp, math::TanOp,
+          math::TanhOp>(op))
     return op->getName().stripDialect();
   return "";
 }

@@ -10,6 +10,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassInstrumentation.h"
+#include "llvm/Support/ConvertUTF.h"
 
 using namespace mlir;
 using namespace shardfit;
@@ -77,6 +78,13 @@ LogicalResult Compiler::run(function_ref<void(OpPassManager &)> add) {
 Status Compiler::load(StringRef text, StringRef name) {
   announce("parse");
   fileName = name.str();
+  // Windows editors and shells add a byte order mark, or write UTF-16.
+  std::string converted;
+  if (ArrayRef<char> bytes(text.data(), text.size());
+      llvm::hasUTF16ByteOrderMark(bytes) &&
+      llvm::convertUTF16ToUTF8String(bytes, converted))
+    text = converted;
+  text.consume_front("\xEF\xBB\xBF");
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name),
                              {});
   module = parseSourceFile<ModuleOp>(sources, &context);

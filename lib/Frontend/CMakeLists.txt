@@ -16,6 +16,7 @@ add_shardfit_mlir_library(ShardfitImport
   Import/Expand.cpp
   Import/Import.cpp
   Import/Inline.cpp
+  Import/InverseErf.cpp
   Import/ManualRegions.cpp
   LINK ShardfitStableHLO)
 

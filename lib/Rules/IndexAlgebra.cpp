@@ -24,7 +24,9 @@ static void addTo(IndexAlgebra::Sum &sum, AffineExpr expr, int64_t scale) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
     sum.constant += scale * constant.getValue();
   } else if (auto atom = dyn_cast<AffineDimExpr>(expr)) {
-    if ((sum.terms[atom.getPosition()] += scale) == 0)
+    int64_t &coefficient = sum.terms[atom.getPosition()];
+    coefficient += scale;
+    if (coefficient == 0)
       sum.terms.erase(atom.getPosition());
   } else if (auto binary = cast<AffineBinaryOpExpr>(expr);
              expr.getKind() == AffineExprKind::Add) {

@@ -141,7 +141,8 @@ static Value floatToInteger(ImplicitLocOpBuilder &b, IntegerType to,
   Value result = isSigned
                      ? Value(arith::FPToSIOp::create(b, bitsType(to), value))
                      : Value(arith::FPToUIOp::create(b, bitsType(to), value));
-  auto replaceIf = [&](arith::CmpFPredicate test, double bound, APInt with) {
+  auto replaceIf = [&](arith::CmpFPredicate test, double bound,
+                       const APInt &with) {
     Value holds = arith::CmpFOp::create(
         b, test, value, scalars::real(b, value.getType(), bound));
     result = arith::SelectOp::create(b, holds, scalars::integer(b, to, with),

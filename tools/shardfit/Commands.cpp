@@ -24,9 +24,9 @@ static Result<std::string> readModel(const std::string &path) {
 
 namespace {
 /// A compiler that talks to the terminal.
-class Session {
+class Job {
 public:
-  explicit Session(const CommandLine &line) : line(line) {
+  explicit Job(const CommandLine &line) : line(line) {
     compiler.onWarning = [this](llvm::StringRef text) {
       clearProgress();
       llvm::errs() << text << '\n';
@@ -40,7 +40,7 @@ public:
       }
     };
   }
-  ~Session() { clearProgress(); }
+  ~Job() { clearProgress(); }
 
   void clearProgress() {
     if (std::exchange(showsProgress, false))
@@ -86,13 +86,13 @@ private:
 } // namespace
 
 Status shardfit::planCommand(const CommandLine &line) {
-  Session session(line);
-  if (Status loaded = session.load(); !loaded)
+  Job job(line);
+  if (Status loaded = job.load(); !loaded)
     return loaded;
-  Result<Plan> plan = session.plan(line.target.value_or(Target::Cuda));
+  Result<Plan> plan = job.plan(line.target.value_or(Target::Cuda));
   if (!plan)
     return plan.error();
-  session.clearProgress();
+  job.clearProgress();
   if (!line.planJsonPath.empty())
     if (Status written = write(line.planJsonPath, formatPlanJson(*plan));
         !written)
@@ -103,14 +103,14 @@ Status shardfit::planCommand(const CommandLine &line) {
                            (line.explain ? formatExplanation(*plan) : ""));
         !written)
       return written;
-  return plan->fits() ? ok() : session.compiler.refuse(*plan);
+  return plan->fits() ? ok() : job.compiler.refuse(*plan);
 }
 
-static Result<std::string> emit(Session &session, Emit what, Target target) {
-  Compiler &compiler = session.compiler;
+static Result<std::string> emit(Job &job, Emit what, Target target) {
+  Compiler &compiler = job.compiler;
   if (what == Emit::StableHLO)
-    return compiler.printStableHLO(session.optionsFor(target));
-  if (Status planned = session.planWithinBudget(target); !planned)
+    return compiler.printStableHLO(job.optionsFor(target));
+  if (Status planned = job.planWithinBudget(target); !planned)
     return planned.error();
   if (what == Emit::Mlir)
     return compiler.printMLIR();
@@ -123,12 +123,12 @@ static Result<std::string> emit(Session &session, Emit what, Target target) {
 }
 
 Status shardfit::compileCommand(const CommandLine &line) {
-  Session session(line);
-  if (Status loaded = session.load(); !loaded)
+  Job job(line);
+  if (Status loaded = job.load(); !loaded)
     return loaded;
   Result<std::string> output =
-      emit(session, line.emit, line.target.value_or(Target::Cuda));
-  session.clearProgress();
+      emit(job, line.emit, line.target.value_or(Target::Cuda));
+  job.clearProgress();
   return output ? write(line.outputPath, *output) : output.error();
 }
 
@@ -147,28 +147,28 @@ static Target chooseTarget(int64_t devices) {
 
 static Result<Artifact> compileForRun(const CommandLine &line,
                                       const std::string &text) {
-  Session session(line);
-  if (Status loaded = session.load(text); !loaded)
+  Job job(line);
+  if (Status loaded = job.load(text); !loaded)
     return loaded.error();
-  session.clearProgress();
-  Target target = line.target ? *line.target
-                              : chooseTarget(session.compiler.getDeviceCount());
-  if (Status planned = session.planWithinBudget(target); !planned)
+  job.clearProgress();
+  Target target =
+      line.target ? *line.target : chooseTarget(job.compiler.getDeviceCount());
+  if (Status planned = job.planWithinBudget(target); !planned)
     return planned.error();
-  return session.compiler.buildArtifact();
+  return job.compiler.buildArtifact();
 }
 
 /// On the CPU, with no budget: the whole program may fit no GPU.
 static Result<Artifact> compileUnpartitioned(const CommandLine &line,
                                              const std::string &text) {
-  Session session(line);
-  if (Status loaded = session.load(text); !loaded)
+  Job job(line);
+  if (Status loaded = job.load(text); !loaded)
     return loaded.error();
-  if (Status stripped = session.compiler.keepOneDevice(); !stripped)
+  if (Status stripped = job.compiler.keepOneDevice(); !stripped)
     return stripped.error();
-  if (Result<Plan> plan = session.plan(Target::Cpu); !plan)
+  if (Result<Plan> plan = job.plan(Target::Cpu); !plan)
     return plan.error();
-  return session.compiler.buildArtifact();
+  return job.compiler.buildArtifact();
 }
 
 static Result<Artifact> openArtifact(const CommandLine &line,

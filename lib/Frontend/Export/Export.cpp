@@ -165,7 +165,7 @@ static ValueRange exportBranches(TensorBuilder &t, scf::IndexSwitchOp op) {
 }
 
 static LogicalResult exportOp(Operation *op, CollectiveExporter &collectives) {
-  if (isa<hlo::StableHLODialect>(op->getDialect()) ||
+  if (isa<hlo::StableHLODialect, chlo::CHLODialect>(op->getDialect()) ||
       op->hasTrait<OpTrait::IsTerminator>())
     return success();
   OpBuilder builder(op);

@@ -1,6 +1,7 @@
 //===- Expand.cpp - Ops that simpler ones can express ---------------------===//
 
 #include "Import.h"
+#include "InverseErf.h"
 
 #include "shardfit/Frontend/StableHLO/Builders.h"
 
@@ -67,39 +68,8 @@ static Values expand(TensorBuilder &b, chlo::SquareOp op) {
   return {b.apply<MultiplyOp>(op.getOperand(), op.getOperand())};
 }
 
-static Value polynomial(TensorBuilder &b, Value x,
-                        ArrayRef<double> highestFirst) {
-  Value sum = b.splatLike(x, highestFirst.front());
-  for (double coefficient : highestFirst.drop_front()) {
-    Value scaled = b.apply<MultiplyOp>(sum, x);
-    sum = b.apply<AddOp>(scaled, b.splatLike(x, coefficient));
-  }
-  return sum;
-}
-
-/// The single-precision polynomials of M. Giles, "Approximating the erfinv
-/// function" (2010). They would be too coarse for f64.
 static Values expand(TensorBuilder &b, chlo::ErfInvOp op) {
-  Type element = elementTypeOf(op.getOperand());
-  if (element.isF64())
-    return {};
-  Value x = b.convert(op.getOperand(), b.builder.getF32Type());
-  Value square = b.apply<MultiplyOp>(x, x);
-  Value w = b.apply<NegateOp>(b.apply<LogPlusOneOp>(b.apply<NegateOp>(square)));
-  Value centre = polynomial(b, b.apply<SubtractOp>(w, b.splatLike(w, 2.5)),
-                            {2.81022636e-08, 3.43273939e-07, -3.5233877e-06,
-                             -4.39150654e-06, 0.00021858087, -0.00125372503,
-                             -0.00417768164, 0.246640727, 1.50140941});
-  Value root = b.apply<SqrtOp>(w);
-  Value tail = polynomial(b, b.apply<SubtractOp>(root, b.splatLike(w, 3)),
-                          {-0.000200214257, 0.000100950558, 0.00134934322,
-                           -0.00367342844, 0.00573950773, -0.0076224613,
-                           0.00943887047, 1.00167406, 2.83297682});
-  Value factor =
-      b.select(b.compare(Direction::LT, w, b.splatLike(w, 5)), centre, tail);
-  Value atEnd = b.compare(Direction::EQ, square, b.splatLike(x, 1));
-  factor = b.select(atEnd, b.splatLike(x, INFINITY), factor);
-  return {b.convert(b.apply<MultiplyOp>(factor, x), element)};
+  return {buildInverseErf(b, op.getOperand())};
 }
 
 static Values reduceWindow(TensorBuilder &b, ValueRange inputs,

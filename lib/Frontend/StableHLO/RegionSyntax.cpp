@@ -45,11 +45,13 @@ ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &result) {
   llvm::append_range(operands, inits);
 
   FailureOr<OperationName> applied = failure();
-  if (succeeded(parser.parseOptionalKeyword("applies")) &&
-      failed(applied = parser.parseCustomOperationName()))
-    return failure();
-  if (succeeded(applied) && !applied->isRegistered())
-    return parser.emitError(loc) << "'" << *applied << "' is unknown";
+  if (succeeded(parser.parseOptionalKeyword("applies"))) {
+    applied = parser.parseCustomOperationName();
+    if (failed(applied))
+      return failure();
+    if (!applied->isRegistered())
+      return parser.emitError(loc) << "'" << *applied << "' is unknown";
+  }
 
   if (parser.parseKeyword("across") || parser.parseKeyword("dimensions") ||
       parser.parseEqual())

@@ -142,6 +142,27 @@ void stablehlo::printOperandsThenComma(OpAsmPrinter &printer, Operation *,
     printer << operands << ',';
 }
 
+ParseResult stablehlo::parseFloatFormat(OpAsmParser &parser,
+                                        IntegerAttr &exponent,
+                                        IntegerAttr &mantissa) {
+  SMLoc loc = parser.getCurrentLocation();
+  StringRef word;
+  uint16_t exponentBits = 0, mantissaBits = 0;
+  if (parser.parseKeyword(&word))
+    return failure();
+  if (!word.consume_front("e") || word.consumeInteger(10, exponentBits) ||
+      !word.consume_front("m") || word.getAsInteger(10, mantissaBits))
+    return parser.emitError(loc, "expected a format such as 'e8m7'");
+  exponent = parser.getBuilder().getI32IntegerAttr(exponentBits);
+  mantissa = parser.getBuilder().getI32IntegerAttr(mantissaBits);
+  return success();
+}
+
+void stablehlo::printFloatFormat(OpAsmPrinter &printer, Operation *,
+                                 IntegerAttr exponent, IntegerAttr mantissa) {
+  printer << 'e' << exponent.getInt() << 'm' << mantissa.getInt();
+}
+
 ParseResult stablehlo::parseCallTarget(OpAsmParser &parser, StringAttr &name) {
   return parser.parseSymbolName(name);
 }

@@ -63,6 +63,11 @@ ParseResult parseOperandsThenComma(
 void printOperandsThenComma(OpAsmPrinter &printer, mlir::Operation *,
                             mlir::OperandRange operands);
 
+ParseResult parseFloatFormat(OpAsmParser &parser, mlir::IntegerAttr &exponent,
+                             mlir::IntegerAttr &mantissa);
+void printFloatFormat(OpAsmPrinter &printer, mlir::Operation *,
+                      mlir::IntegerAttr exponent, mlir::IntegerAttr mantissa);
+
 ParseResult parseCallTarget(OpAsmParser &parser, mlir::StringAttr &name);
 void printCallTarget(OpAsmPrinter &printer, mlir::Operation *,
                      mlir::StringAttr name);

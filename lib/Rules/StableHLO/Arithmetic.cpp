@@ -65,6 +65,7 @@ private:
   Value divideIntegers(bool remainder);
   Value integerPower();
   Value shift();
+  Value reducePrecision(int64_t exponentBits, int64_t mantissaBits);
   Value totalOrderKey(Value value);
   Value compare(CompareOp compare);
   Value emitExact();
@@ -169,6 +170,41 @@ Value Emitter::shift() {
   return select(fits, shifted, number(0));
 }
 
+/// Rounds to nearest even; what the narrower exponent cannot hold becomes
+/// infinity or zero.
+Value Emitter::reducePrecision(int64_t exponentBits, int64_t mantissaBits) {
+  int64_t width = type.getIntOrFloatBitWidth();
+  int64_t ownMantissa = cast<FloatType>(type).getFPMantissaWidth() - 1;
+  int64_t ownExponent = width - 1 - ownMantissa;
+  Value bits = scalars::toBits(b, type, x);
+  auto word = [&](int64_t value) { return b.integer(bits.getType(), value); };
+  auto masked = [&](Value value, int64_t mask) -> Value {
+    return arith::AndIOp::create(b, value, word(mask));
+  };
+  if (int64_t dropped = ownMantissa - mantissaBits; dropped > 0) {
+    int64_t unit = int64_t{1} << dropped;
+    Value odd = masked(arith::ShRUIOp::create(b, bits, word(dropped)), 1);
+    Value half = arith::AddIOp::create(b, odd, word(unit / 2 - 1));
+    bits = masked(arith::AddIOp::create(b, bits, half), -unit);
+  }
+  if (exponentBits < ownExponent) {
+    int64_t bias = llvm::maxIntN(ownExponent),
+            reach = llvm::maxIntN(exponentBits);
+    int64_t allOnes = (2 * bias + 1) << ownMantissa;
+    Value exponent = masked(bits, allOnes);
+    Value zero = masked(bits, llvm::minIntN(width));
+    Value infinity = arith::OrIOp::create(b, zero, word(allOnes));
+    bits = select(
+        test(IntTest::ugt, exponent, word((bias + reach) << ownMantissa)),
+        infinity, bits);
+    bits = select(
+        test(IntTest::ule, exponent, word((bias - reach) << ownMantissa)), zero,
+        bits);
+  }
+  Value isNaN = arith::CmpFOp::create(b, FloatTest::UNO, x, x);
+  return select(isNaN, x, scalars::fromBits(b, type, bits));
+}
+
 /// A signed integer that sorts as -NaN < -Inf < -0 < +0 < +Inf < +NaN.
 Value Emitter::totalOrderKey(Value value) {
   Value bits = scalars::toBits(b, type, value);
@@ -244,6 +280,10 @@ Value Emitter::emitExact() {
       .Case([&](OrOp) { return make<arith::OrIOp>(); })
       .Case([&](PopcntOp) { return make<math::CtPopOp>(); })
       .Case([&](RealOp) { return isComplex ? complex::ReOp::create(b, x) : x; })
+      .Case([&](ReducePrecisionOp reduce) {
+        return reducePrecision(reduce.getExponentBits(),
+                               reduce.getMantissaBits());
+      })
       .Case([&](RoundNearestAfzOp) { return make<math::RoundOp>(); })
       .Case([&](RoundNearestEvenOp) { return make<math::RoundEvenOp>(); })
       .Case([&](SelectOp) { return select(x, operands[1], y); })
@@ -294,6 +334,16 @@ Value Emitter::emitRounded() {
       })
       .Case([&](TanOp) { return inexact<math::TanOp, complex::TanOp>(); })
       .Case([&](TanhOp) { return inexact<math::TanhOp, complex::TanhOp>(); })
+      .Case([&](chlo::AcosOp) { return make<math::AcosOp>(); })
+      .Case([&](chlo::AcoshOp) { return make<math::AcoshOp>(); })
+      .Case([&](chlo::AsinOp) { return make<math::AsinOp>(); })
+      .Case([&](chlo::AsinhOp) { return make<math::AsinhOp>(); })
+      .Case([&](chlo::AtanOp) { return make<math::AtanOp>(); })
+      .Case([&](chlo::AtanhOp) { return make<math::AtanhOp>(); })
+      .Case([&](chlo::CoshOp) { return make<math::CoshOp>(); })
+      .Case([&](chlo::ErfOp) { return make<math::ErfOp>(); })
+      .Case([&](chlo::ErfcOp) { return make<math::ErfcOp>(); })
+      .Case([&](chlo::SinhOp) { return make<math::SinhOp>(); })
       .Default(Value());
 }
 

@@ -62,10 +62,17 @@ void stablehlo::attachElementwiseRules(MLIRContext &context) {
   attach<Elementwise<FusionKind::Cheap>, AbsOp, AddOp, AndOp, BitcastConvertOp,
          CeilOp, ClampOp, CompareOp, ComplexOp, ConvertOp, CountLeadingZerosOp,
          FloorOp, ImagOp, IsFiniteOp, MaximumOp, MinimumOp, MultiplyOp,
-         NegateOp, NotOp, OrOp, PopcntOp, RealOp, RoundNearestAfzOp,
-         RoundNearestEvenOp, SelectOp, ShiftLeftOp, ShiftRightArithmeticOp,
-         ShiftRightLogicalOp, SignOp, SubtractOp, XorOp>(context);
+         NegateOp, NotOp, OrOp, PopcntOp, RealOp, ReducePrecisionOp,
+         RoundNearestAfzOp, RoundNearestEvenOp, SelectOp, ShiftLeftOp,
+         ShiftRightArithmeticOp, ShiftRightLogicalOp, SignOp, SubtractOp,
+         XorOp>(context);
   attach<Elementwise<FusionKind::Costly>, Atan2Op, CbrtOp, CosineOp, DivideOp,
          ExponentialOp, ExponentialMinusOneOp, LogOp, LogPlusOneOp, LogisticOp,
          PowerOp, RemainderOp, RsqrtOp, SineOp, SqrtOp, TanOp, TanhOp>(context);
+}
+
+void stablehlo::attachChloRules(MLIRContext &context) {
+  attach<Elementwise<FusionKind::Costly>, chlo::AcosOp, chlo::AcoshOp,
+         chlo::AsinOp, chlo::AsinhOp, chlo::AtanOp, chlo::AtanhOp, chlo::CoshOp,
+         chlo::ErfOp, chlo::ErfcOp, chlo::SinhOp>(context);
 }

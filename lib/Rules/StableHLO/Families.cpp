@@ -21,6 +21,9 @@ void shardfit::registerStableHLORules(DialectRegistry &registry) {
     attachFftRules(*context);
     attachSortRules(*context);
   });
+  registry.addExtension(+[](MLIRContext *context, chlo::CHLODialect *) {
+    attachChloRules(*context);
+  });
 }
 
 int stablehlo::addWindowedFactor(ShardingRule &rule, int64_t size,

@@ -11,6 +11,7 @@
 namespace shardfit::stablehlo {
 
 void attachElementwiseRules(mlir::MLIRContext &context);
+void attachChloRules(mlir::MLIRContext &context);
 void attachShapeRules(mlir::MLIRContext &context);
 void attachShiftRules(mlir::MLIRContext &context);
 void attachDynamicSliceRules(mlir::MLIRContext &context);

@@ -1,4 +1,4 @@
-//===- CHLOOps.td - Ops that import expands ----------------*- tablegen -*-===//
+//===- CHLOOps.td - The CHLO ops that JAX prints -----------*- tablegen -*-===//
 
 #ifndef SHARDFIT_CHLO_OPS
 #define SHARDFIT_CHLO_OPS
@@ -18,6 +18,18 @@ class CHLO_UnaryOp<string mnemonic, Type type>
       "$operand attr-dict `:` type($operand) `->` type($result)";
 }
 
+def CHLO_AcosOp : CHLO_UnaryOp<"acos", HLO_Floats>;
+def CHLO_AcoshOp : CHLO_UnaryOp<"acosh", HLO_Floats>;
+def CHLO_AsinOp : CHLO_UnaryOp<"asin", HLO_Floats>;
+def CHLO_AsinhOp : CHLO_UnaryOp<"asinh", HLO_Floats>;
+def CHLO_AtanOp : CHLO_UnaryOp<"atan", HLO_Floats>;
+def CHLO_AtanhOp : CHLO_UnaryOp<"atanh", HLO_Floats>;
+def CHLO_CoshOp : CHLO_UnaryOp<"cosh", HLO_Floats>;
+def CHLO_ErfOp : CHLO_UnaryOp<"erf", HLO_Floats>;
+def CHLO_ErfcOp : CHLO_UnaryOp<"erfc", HLO_Floats>;
+def CHLO_SinhOp : CHLO_UnaryOp<"sinh", HLO_Floats>;
+
+// Import expands these.
 def CHLO_ErfInvOp : CHLO_UnaryOp<"erf_inv", HLO_Floats>;
 def CHLO_SquareOp : CHLO_UnaryOp<"square", HLO_Tensor>;
 

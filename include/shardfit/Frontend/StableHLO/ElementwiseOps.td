@@ -81,6 +81,16 @@ def HLO_ImagOp : HLO_CastOp<"imag", HLO_Inexact>;
 def HLO_IsFiniteOp : HLO_CastOp<"is_finite", HLO_Floats>;
 def HLO_RealOp : HLO_CastOp<"real", HLO_Inexact>;
 
+def HLO_ReducePrecisionOp : HLO_SameTypeOp<"reduce_precision", HLO_Floats> {
+  let arguments = (ins HLO_Floats:$operand,
+                       ConfinedAttr<I32Attr, [IntPositive]>:$exponent_bits,
+                       ConfinedAttr<I32Attr, [IntNonNegative]>:$mantissa_bits);
+  let assemblyFormat = [{
+    $operand `,` `format` `=` custom<FloatFormat>($exponent_bits, $mantissa_bits)
+    attr-dict `:` custom<SharedType>(type($operand), type($result))
+  }];
+}
+
 def HLO_ComplexOp : HLO_TensorOp<"complex"> {
   let arguments = (ins HLO_Floats:$lhs, HLO_Floats:$rhs);
   let assemblyFormat = [{
