@@ -146,23 +146,40 @@ static Values expand(TensorBuilder &b, SelectAndScatterOp op) {
 }
 
 /// Sums of 16-bit floats lose too much, and each mesh would lose differently.
-static Values expand(TensorBuilder &b, ReduceOp op) {
-  Type element = elementTypeOf(op.getOperand(0));
-  std::optional<Reduction> reduction = matchReduction(op.getBody());
+/// So they are made in f32, by the same op on wider operands.
+static Values accumulateWidely(TensorBuilder &b, Operation *op) {
+  Type element = elementTypeOf(op->getResult(0));
+  std::optional<Reduction> reduction = matchReduction(op->getRegion(0));
   if ((!element.isF16() && !element.isBF16()) ||
       (reduction != Reduction::Sum && reduction != Reduction::Product))
     return {};
   Type wide = b.builder.getF32Type();
-  Value init = op.getOperand(1);
-  auto known = dyn_cast_or_null<FloatAttr>(matchSplat(init));
-  init =
-      known ? b.splat(RankedTensorType::get({}, wide), known.getValueAsDouble())
-            : b.convert(init, wide);
-  auto sum = ReduceOp::create(
-      b.builder, b.loc, TypeRange{tensorTypeOf(op.getResult(0)).clone(wide)},
-      b.convert(op.getOperand(0), wide), init, op.getDimensions());
-  b.fillReducer(sum.getBody(), wide, reduction.value_or(Reduction::Sum));
-  return {b.convert(sum.getResult(0), element)};
+  Values operands(op->getOperands());
+  for (Value &operand : operands) {
+    if (auto known = dyn_cast_or_null<FloatAttr>(matchSplat(operand)))
+      operand =
+          b.splat(tensorTypeOf(operand).clone(wide), known.getValueAsDouble());
+    else if (elementTypeOf(operand) == element)
+      operand = b.convert(operand, wide);
+  }
+  Operation *sum = b.builder.cloneWithoutRegions(*op);
+  sum->setOperands(operands);
+  sum->getResult(0).setType(tensorTypeOf(op->getResult(0)).clone(wide));
+  b.fillReducer(sum->getRegion(0), wide, reduction.value_or(Reduction::Sum));
+  return {b.convert(sum->getResult(0), element)};
+}
+
+static Values expand(TensorBuilder &b, ReduceOp op) {
+  return accumulateWidely(b, op);
+}
+
+static Values expand(TensorBuilder &b, ReduceWindowOp op) {
+  return accumulateWidely(b, op);
+}
+
+/// A scatter into an existing tensor stays narrow, so that it works in place.
+static Values expand(TensorBuilder &b, ScatterOp op) {
+  return matchSplat(op.getOperand(0)) ? accumulateWidely(b, op) : Values();
 }
 
 static Value transformDim(TensorBuilder &b, Value value, int64_t dim,
@@ -233,7 +250,8 @@ void shardfit::expandOps(func::FuncOp entry) {
     Values results =
         TypeSwitch<Operation *, Values>(op)
             .Case<SliceOp, stablehlo::FftOp, SortOp, SelectAndScatterOp,
-                  ReduceOp, chlo::TopKOp, chlo::SquareOp, chlo::ErfInvOp>(
+                  ReduceOp, ReduceWindowOp, ScatterOp, chlo::TopKOp,
+                  chlo::SquareOp, chlo::ErfInvOp>(
                 [&](auto known) { return expand(b, known); })
             .Default(Values());
     if (results.empty())

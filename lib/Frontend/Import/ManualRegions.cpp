@@ -178,16 +178,17 @@ LogicalResult ManualImporter::importRegion(sdy::ManualComputationOp op) {
       llvm::erase_if(
           idle, [&](AxisRefAttr a) { return llvm::is_contained(axes, a); });
     }
-    auto make = [&](ArrayRef<DimShardingAttr> all) {
-      return ShardingAttr::get(context, given.getMesh(), all, idle, {},
-                               Reduction::Sum, {});
+    auto unreduced = llvm::filter_to_vector(given.getUnreduced(), isManual);
+    llvm::erase_if(
+        idle, [&](AxisRefAttr a) { return llvm::is_contained(unreduced, a); });
+    auto make = [&](ArrayRef<DimShardingAttr> all,
+                    ArrayRef<AxisRefAttr> partial) {
+      return ShardingAttr::get(
+          context, given.getMesh(), all, idle, partial,
+          partial.empty() ? Reduction::Sum : given.getReduction(), {});
     };
-    if (isValid && !grid.isExact(given)) {
-      emitError(loc,
-                "shard_map is supported only on the axes of the first mesh");
-      isValid = false;
-    }
-    return std::pair(make(given.getDims()), make(dims));
+    return std::pair(make(given.getDims(), given.getUnreduced()),
+                     make(dims, unreduced));
   };
   auto check = [&](auto made) -> Value {
     SymbolTableCollection symbols;
@@ -278,6 +279,13 @@ LogicalResult shardfit::importManualRegions(func::FuncOp entry) {
       DeviceGrid::build(entry->getParentOfType<ModuleOp>());
   if (failed(grid))
     return failure();
+
+  for (sdy::ManualComputationOp region : regions)
+    if (FlatSymbolRefAttr mesh = meshOf(region);
+        mesh && !grid->isExact(mesh, manualRefsOf(region)))
+      return emitError(region.getLoc())
+             << "shard_map is not supported on mesh " << mesh
+             << ", whose axes are no parts of the first mesh's";
 
   ManualImporter importer(entry, std::move(*grid));
   for (Operation *op : collectives)

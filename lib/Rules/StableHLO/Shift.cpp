@@ -31,9 +31,13 @@ namespace {
 
 struct Slice : Fuses<FusionKind::Movement, Access::Once> {
   static ShardingRule rule(SliceOp op) {
-    ShardingRule rule = shiftRule(op, haloShare, [&](int64_t dim) {
-      return shapeOf(op)[dim] != shapeOf(op.getOperand())[dim];
-    });
+    double kept =
+        static_cast<double>(op.getType().getNumElements()) /
+        static_cast<double>(op.getOperand().getType().getNumElements() + 1);
+    ShardingRule rule =
+        shiftRule(op, std::min(haloShare, kept), [&](int64_t dim) {
+          return shapeOf(op)[dim] != shapeOf(op.getOperand())[dim];
+        });
     rule.linearOperands = {0};
     return rule;
   }

@@ -162,6 +162,14 @@ LogicalResult Partitioner::buildOp(Operation *op) {
     results = cloneOnShards(b);
   } else {
     ShardingRule rule = getShardingRule(op);
+    if (auto manual = op->getAttrOfType<ShardingAttr>("manual")) {
+      // The parts of a sum along manual axes are the devices' own tensors.
+      Layout &outer =
+          isa<ToManualOp>(op) ? b.operandLayouts[0] : b.resultLayouts[0];
+      if (outer.unreduced != grid.toLayout(manual).unreduced)
+        return refuseMismatch(op);
+      outer = outer.reduced();
+    }
     if (isa<ConstraintOp, WithMemoryKindOp>(op) || !followsRule(b, rule))
       return refuseMismatch(op);
     if (auto group = op->getAttrOfType<GroupAttr>("group");

@@ -121,12 +121,14 @@ void Chooser::dropGathers() {
     if (llvm::product_of(operand.shape) * operand.elementBytes <
         notableGatherBytes)
       continue;
-    auto leavesIdle = [&](const FactorAxes &axes) {
-      return !llvm::all_of(operand.splitAxes,
-                           [&](Axis a) { return usesAxis(axes, a); });
+    auto countKept = [&](const FactorAxes &axes) {
+      return llvm::count_if(operand.splitAxes,
+                            [&](Axis a) { return usesAxis(axes, a); });
     };
-    if (!llvm::all_of(candidates, leavesIdle))
-      llvm::erase_if(candidates, leavesIdle);
+    auto most = *llvm::max_element(llvm::map_to_vector(candidates, countKept));
+    llvm::erase_if(candidates, [&](const FactorAxes &axes) {
+      return countKept(axes) < most;
+    });
   }
 }
 
@@ -177,7 +179,7 @@ double Chooser::price(const Split &split) const {
   double flops = rule.flopsPerPoint;
   for (auto [factor, axes] : llvm::zip(rule.factors, split.axes)) {
     flops *= static_cast<double>(blockSize(factor.size, axes));
-    if (factor.kind == FactorKind::Windowed && !axes.empty())
+    if (factor.movedShare > 0 && !axes.empty())
       seconds += collectiveSeconds(
           hardware, Collective::Permute, axes,
           static_cast<int64_t>(operandBytes * factor.movedShare));

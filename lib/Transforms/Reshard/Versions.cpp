@@ -15,7 +15,8 @@ void Versions::define(Value value, Value made, const Placement &placement,
   all[value] = {{{placement, made}},
                 std::move(expected),
                 users.size(),
-                isGenerator(value.getDefiningOp())};
+                isGenerator(value.getDefiningOp()) &&
+                    placement.layout.unreduced.empty()};
 }
 
 SmallVector<Layout, 2> Versions::getLikelyLayouts(Value value) const {
@@ -48,7 +49,11 @@ const ReshardPlan &Versions::plan(Value value, const Layout &from,
 }
 
 double Versions::price(Value value, const Layout &from, const Layout &to) {
-  return from == to ? 0 : plan(value, from, to).seconds;
+  if (from == to)
+    return 0;
+  // Bytes count twice: they also take memory, and links that others could use.
+  const ReshardPlan &steps = plan(value, from, to);
+  return steps.seconds + static_cast<double>(steps.bytes) / linkBytesPerSecond;
 }
 
 Versions::Route Versions::findRoute(Value value, const Layout &layout) {

@@ -18,7 +18,8 @@ struct Placement {
 class Versions {
 public:
   Versions(DeviceGrid &grid, const Hardware &hardware, Causes &causes)
-      : grid(grid), planner(hardware), causes(causes) {}
+      : grid(grid), planner(hardware),
+        linkBytesPerSecond(hardware.linkBytesPerSecond), causes(causes) {}
 
   /// `value` comes to exist as `made`, which is in `placement`. `expected` is
   /// the layout that its users are likely to want.
@@ -66,6 +67,7 @@ private:
 
   DeviceGrid &grid;
   ReshardPlanner planner;
+  double linkBytesPerSecond;
   Causes &causes;
   llvm::DenseMap<mlir::Value, Entry> all;
 };

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.sharding import Mesh, NamedSharding
+from jax.sharding import AxisType, Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 jax.config.update("jax_platforms", "cpu")
@@ -37,11 +37,24 @@ def nested(a):
     return inner(a) + lax.pmin(a, "x")
 
 
+explicit = Mesh(mesh.devices, mesh.axis_names, axis_types=(AxisType.Explicit,) * 2)
+
+
+def partial_sums(a):
+    parts = jax.shard_map(
+        lambda b: lax.pcast(b.T @ b, "x", to="unreduced"),
+        mesh=explicit,
+        in_specs=P("x"),
+        out_specs=P(unreduced={"x"}),
+    )(jax.sharding.reshard(a, NamedSharding(explicit, P("x"))))
+    return jax.sharding.reshard(parts, NamedSharding(explicit, P()))
+
+
 scratch, flags = sys.argv[1], sys.argv[2:]
 argument = np.random.default_rng(0).integers(-9, 9, (12, 18), dtype=np.int32)
 np.savez(f"{scratch}.in.npz", argument)
-for function in (every_collective, some_axes, nested):
-    jitted = jax.jit(function, in_shardings=NamedSharding(mesh, P("x", "y")))
+for function, on in ((every_collective, mesh), (some_axes, mesh), (nested, mesh), (partial_sums, explicit)):
+    jitted = jax.jit(function, in_shardings=NamedSharding(on, P("x", "y")))
     Path(f"{scratch}.mlir").write_text(jitted.lower(argument).as_text())
     np.savez(f"{scratch}.want.npz", jitted(argument))
     files = [f"{scratch}.mlir", "--inputs", f"{scratch}.in.npz", "--expect", f"{scratch}.want.npz"]

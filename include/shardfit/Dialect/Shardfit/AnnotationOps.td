@@ -112,7 +112,8 @@ def Shardfit_ToManualOp : Shardfit_ManualOp<"to_manual"> {
 def Shardfit_FromManualOp : Shardfit_ManualOp<"from_manual"> {
   let summary = "Sees the devices' own tensors as the blocks of one";
   let description = [{
-    The devices along a `replicated` axis must hold the same.
+    The devices along a `replicated` axis must hold the same, and those along an
+    `unreduced` one hold the parts of a sum.
 
     ```mlir
     %1 = shardfit.from_manual %0 by <@m, [{x}, {}\]> : tensor<4x4xf32> -> tensor<8x4xf32>

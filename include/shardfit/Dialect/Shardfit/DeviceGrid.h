@@ -29,6 +29,8 @@ public:
   /// of a mesh with another device order. A sharding over them gets a layout
   /// with the same shards on other devices.
   bool isExact(ShardingAttr sharding) const;
+  bool isExact(mlir::FlatSymbolRefAttr mesh,
+               llvm::ArrayRef<AxisRefAttr> refs) const;
   Layout toLayout(ShardingAttr sharding) const;
   Exchange toExchange(ExchangeOp op) const {
     return toExchange(op.getFrom(), op.getTo(), op.getShape(), op.getOffsets(),
@@ -46,8 +48,6 @@ public:
                           MemoryKind kind = MemoryKind::Device);
 
 private:
-  bool isExact(mlir::FlatSymbolRefAttr mesh,
-               llvm::ArrayRef<AxisRefAttr> refs) const;
   llvm::SmallVector<AxisRefAttr> toRefs(const AxisList &axes) const;
 
   llvm::DenseMap<mlir::Attribute, MeshAttr> meshes;
