@@ -25,7 +25,7 @@ func.func @convert_changes_shape(%v: tensor<4xf32>) {
 // -----
 
 func.func @bitcast_changes_width(%v: tensor<4xf32>) {
-  // expected-error @below {{only between real types of one width}}
+  // expected-error @below {{expects 'tensor<4x2xi16>'}}
   %0 = stablehlo.bitcast_convert %v : (tensor<4xf32>) -> tensor<4xi16>
   return
 }

@@ -22,7 +22,7 @@ shardfit.mesh @m = <x = 2, y = 2>
 
 // At this size two gathers would be quicker, but each device would hold it all.
 // CHECK-LABEL: func @pencils_transpose_and_never_gather
-// CHECK-COUNT-4: shardfit.reshard {{.*}} by all_to_all
+// CHECK-COUNT-3: shardfit.reshard {{.*}} by {{all_to_all|exchange}}
 func.func @pencils_transpose_and_never_gather(%a: !t {shardfit.sharding = #shardfit.sharding<@m, [{x}, {y}, {}]>}) -> !t {
   %0 = stablehlo.fft %a, type = FFT, length = [32, 32, 32] : (!t) -> !t
   %1 = stablehlo.fft %0, type = IFFT, length = [32, 32, 32] : (!t) -> !t

@@ -68,6 +68,61 @@ static Values expand(TensorBuilder &b, chlo::SquareOp op) {
   return {b.apply<MultiplyOp>(op.getOperand(), op.getOperand())};
 }
 
+static Type unsignedLike(Value value) {
+  unsigned width = elementTypeOf(value).getIntOrFloatBitWidth();
+  return IntegerType::get(value.getContext(), width,
+                          width == 1 ? IntegerType::Signless
+                                     : IntegerType::Unsigned);
+}
+
+/// Between widths, the last dimension holds the parts of a word, lowest first.
+static Values expand(TensorBuilder &b, BitcastConvertOp op) {
+  Value source = op.getOperand();
+  if (rankOf(source) == rankOf(op))
+    return {};
+  bool splits = rankOf(source) < rankOf(op);
+  Value parts = splits ? op.getResult() : source;
+  Type word = unsignedLike(splits ? source : op.getResult());
+  int64_t last = rankOf(parts) - 1;
+  Value places = b.iota(shapeOf(parts), word, last);
+  Value shifts = b.apply<MultiplyOp>(
+      places,
+      b.splatLike(places, elementTypeOf(parts).getIntOrFloatBitWidth()));
+  Value bits = b.bitcast(source, unsignedLike(source));
+  if (splits) {
+    bits = b.broadcast(bits, shapeOf(parts), otherDims(last + 1, last));
+    bits = b.apply<ShiftRightLogicalOp>(bits, shifts);
+    if (elementTypeOf(op).isInteger(1))
+      bits = b.apply<AndOp>(bits, b.splatLike(bits, 1));
+    bits = b.convert(bits, unsignedLike(op));
+  } else {
+    bits = b.reduce(b.apply<ShiftLeftOp>(b.convert(bits, word), shifts), last,
+                    Reduction::Or);
+  }
+  return {b.bitcast(bits, elementTypeOf(op))};
+}
+
+/// Neighbouring floats of one sign have neighbouring bits.
+static Values expand(TensorBuilder &b, chlo::NextAfterOp op) {
+  Value from = op.getFrom(), to = op.getTo();
+  Value zero = b.splatLike(from, 0);
+  Value bits = b.bitcast(from, unsignedLike(from));
+  Value one = b.splatLike(bits, 1);
+  Value rises = b.compare(Direction::LT, from, to);
+  Value grows =
+      b.compare(Direction::EQ, rises, b.compare(Direction::GT, from, zero));
+  Value larger = b.apply<AddOp>(bits, one);
+  Value next =
+      b.bitcast(b.select(grows, larger, b.apply<SubtractOp>(bits, one)),
+                elementTypeOf(op));
+  Value tiny = b.bitcast(one, elementTypeOf(op));
+  Value fromZero = b.select(rises, tiny, b.apply<NegateOp>(tiny));
+  next = b.select(b.compare(Direction::EQ, from, zero), fromZero, next);
+  Value differs = b.apply<OrOp>(rises, b.compare(Direction::GT, from, to));
+  Value fromIsNaN = b.compare(Direction::NE, from, from);
+  return {b.select(differs, next, b.select(fromIsNaN, from, to))};
+}
+
 static Values expand(TensorBuilder &b, chlo::ErfInvOp op) {
   return {buildInverseErf(b, op.getOperand())};
 }
@@ -251,7 +306,8 @@ void shardfit::expandOps(func::FuncOp entry) {
         TypeSwitch<Operation *, Values>(op)
             .Case<SliceOp, stablehlo::FftOp, SortOp, SelectAndScatterOp,
                   ReduceOp, ReduceWindowOp, ScatterOp, chlo::TopKOp,
-                  chlo::SquareOp, chlo::ErfInvOp>(
+                  chlo::SquareOp, chlo::ErfInvOp, chlo::NextAfterOp,
+                  BitcastConvertOp>(
                 [&](auto known) { return expand(b, known); })
             .Default(Values());
     if (results.empty())

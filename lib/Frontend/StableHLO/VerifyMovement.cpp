@@ -38,12 +38,18 @@ LogicalResult IsFiniteOp::verify() {
 }
 
 LogicalResult BitcastConvertOp::verify() {
-  Type target = getType().getElementType();
-  if (!target.isIntOrFloat() ||
-      target.getIntOrFloatBitWidth() !=
-          elementTypeOf(getOperand()).getIntOrFloatBitWidth())
-    return emitOpError("is supported only between real types of one width");
-  return verifyElement(*this, target);
+  if (!getType().getElementType().isIntOrFloat())
+    return emitOpError("is supported only between real types");
+  Value wide = getOperand(), narrow = getResult();
+  auto widthOf = [](Value value) {
+    return tensorTypeOf(value).getElementTypeBitWidth();
+  };
+  if (widthOf(wide) < widthOf(narrow))
+    std::swap(wide, narrow);
+  SmallVector<int64_t> shape(shapeOf(wide));
+  if (widthOf(wide) != widthOf(narrow))
+    shape.push_back(widthOf(wide) / std::max<int64_t>(widthOf(narrow), 1));
+  return success(Checker(*this).type(narrow, shape, elementTypeOf(narrow)));
 }
 
 LogicalResult ComplexOp::verify() {

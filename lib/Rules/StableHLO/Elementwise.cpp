@@ -35,6 +35,12 @@ static SmallVector<int, 2> findLinearOperands(Operation *op) {
 namespace {
 template <FusionKind Kind>
 struct Elementwise {
+  /// Import expands a bitcast between widths, which is not elementwise.
+  static bool changesRank(Operation *op) {
+    return isa<BitcastConvertOp>(op) &&
+           rankOf(op->getOperand(0)) != rankOf(op->getResult(0));
+  }
+
   static ShardingRule rule(Operation *op) {
     ShardingRule rule = ShardingRule::elementwise(op);
     rule.linearOperands = findLinearOperands(op);
@@ -50,6 +56,8 @@ struct Elementwise {
   }
 
   static Value element(Operation *op, KernelBuilder &b, IndexRef index) {
+    if (changesRank(op))
+      return {};
     SmallVector<Value, 3> scalars;
     for (Value operand : op->getOperands())
       scalars.push_back(b.element(operand, index.take_front(rankOf(operand))));

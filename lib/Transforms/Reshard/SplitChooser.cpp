@@ -114,16 +114,26 @@ void Chooser::addDisplaced(const FactorAxes &axes) {
   }
 }
 
-/// Where an op needs a dimension whole, a gather may save a latency over a
-/// transpose, but it multiplies the memory of all that follows.
+/// A gather may save a latency over a transpose, but it multiplies the memory
+/// of all that follows. So an axis stays busy if the result is wanted split by
+/// it, or if only a dimension that the op needs whole is in its way.
 void Chooser::dropGathers() {
+  bool needsWhole = llvm::any_of(rule.factors, [](const Factor &factor) {
+    return factor.kind == FactorKind::Whole;
+  });
+  auto mustStayBusy = [&](Axis axis) {
+    return needsWhole || llvm::any_of(problem.results, [&](const auto &result) {
+             return result.layouts.front().uses(axis);
+           });
+  };
   for (const SplitProblem::Tensor &operand : problem.operands) {
     if (llvm::product_of(operand.shape) * operand.elementBytes <
         notableGatherBytes)
       continue;
     auto countKept = [&](const FactorAxes &axes) {
-      return llvm::count_if(operand.splitAxes,
-                            [&](Axis a) { return usesAxis(axes, a); });
+      return llvm::count_if(operand.splitAxes, [&](Axis a) {
+        return mustStayBusy(a) && usesAxis(axes, a);
+      });
     };
     auto most = *llvm::max_element(llvm::map_to_vector(candidates, countKept));
     llvm::erase_if(candidates, [&](const FactorAxes &axes) {
@@ -209,9 +219,7 @@ Split Chooser::choose(double *seconds) {
   for (const FactorAxes &suggestion : suggestions)
     add(suggestion);
 
-  if (llvm::any_of(rule.factors,
-                   [](const Factor &f) { return f.kind == FactorKind::Whole; }))
-    dropGathers();
+  dropGathers();
 
   SmallVector<Split> splits;
   for (const FactorAxes &axes : candidates)

@@ -23,6 +23,13 @@ def rounded(x):
     return [lax.reduce_precision(x, exponent, mantissa) for exponent, mantissa in ((5, 10), (8, 7), (4, 3), (11, 52))]
 
 
+def bits(x):
+    parts = lax.bitcast_convert_type(x, np.uint8)
+    whole = lax.bitcast_convert_type(parts[..., ::-1], f"int{8 * x.dtype.itemsize}")
+    steps = [lax.bitcast_convert_type(lax.nextafter(x, to), whole.dtype) for to in (x + 1, x - 1, x)]
+    return [parts, whole, *steps]
+
+
 def check(function, argument, tolerance, wanted=None):
     Path(f"{scratch}.mlir").write_text(jax.jit(function).lower(argument).as_text())
     np.savez(f"{scratch}.in.npz", argument)
@@ -37,6 +44,7 @@ wide = np.concatenate([line * 1e5, line * 1e-5, [np.inf, np.nan, 1 + 2**-8, 1 + 
 for dtype, tolerance in ((np.float32, 1e-6), (np.float64, 1e-14)):
     check(smooth, line.astype(dtype), tolerance)
     check(rounded, wide.astype(dtype), 0)
+    check(bits, line.astype(dtype), 0)
     near_one = np.concatenate([line, 1 - np.finfo(dtype).eps * 8.0 ** np.arange(7), [1.5]]).astype(dtype)
     exact = jax.scipy.special.ndtri((1 - np.abs(near_one.astype(np.float64))) / 2) * -np.sign(near_one) / np.sqrt(2)
     check(lax.erf_inv, near_one, 10 * tolerance, [np.asarray(exact, dtype)])

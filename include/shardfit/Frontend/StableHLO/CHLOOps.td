@@ -33,6 +33,15 @@ def CHLO_SinhOp : CHLO_UnaryOp<"sinh", HLO_Floats>;
 def CHLO_ErfInvOp : CHLO_UnaryOp<"erf_inv", HLO_Floats>;
 def CHLO_SquareOp : CHLO_UnaryOp<"square", HLO_Tensor>;
 
+def CHLO_NextAfterOp
+    : Op<CHLO_Dialect, "next_after", [Pure, SameOperandsAndResultType]> {
+  let arguments = (ins HLO_Floats:$from, HLO_Floats:$to);
+  let results = (outs HLO_Floats:$result);
+  let assemblyFormat = [{
+    $from `,` $to attr-dict `:` type($from) `,` type($to) `->` type($result)
+  }];
+}
+
 def CHLO_TopKOp : Op<CHLO_Dialect, "top_k", [Pure]> {
   let arguments = (ins HLO_Reals:$operand, I64Attr:$k);
   let results = (outs HLO_Reals:$values, HLO_Integers:$indices);
