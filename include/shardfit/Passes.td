@@ -85,8 +85,8 @@ def SimplifyPass : Shardfit_PassWith<"simplify",
   let description = [{
     Collectives are rewritten to move whole leading blocks, in types and
     reductions that NCCL has. Products of floats become `shardfit.matmul`, with
-    transposes folded in where the library can do them. Common subexpressions
-    are shared.
+    transposes folded in where the library can do them. Of a host tensor that
+    is only sliced, only the slice moves. Common subexpressions are shared.
   }];
   let options = [
     Option<"allowTf32", "allow-tf32", "bool", "true",

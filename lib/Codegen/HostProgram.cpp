@@ -83,6 +83,7 @@ private:
   void lower(rt::PermuteOp op);
   void lower(rt::ExchangeOp op);
   void lower(rt::CopyOp op);
+  void lower(rt::CopyPartOp op);
   void lower(rt::ReadBackOp op);
   void lower(rt::RecordOp op);
   void lower(rt::WaitOp op);
@@ -259,6 +260,16 @@ void HostBuilder::lower(rt::CopyOp op) {
   caller.call(b, callee, {copy, zero, zero});
 }
 
+void HostBuilder::lower(rt::CopyPartOp op) {
+  Value copy =
+      descriptor(op.getStream(), op.getBytes(), op.getSource(), op.getTarget());
+  Value offset = arith::IndexCastOp::create(b, b.getI64Type(), op.getOffset());
+  if (op.isUpload())
+    caller.call(b, RUNTIME_FUNCTION(upload), {copy, offset, i64(0)});
+  else
+    caller.call(b, RUNTIME_FUNCTION(download), {copy, i64(0), offset});
+}
+
 void HostBuilder::lower(rt::ReadBackOp op) {
   Value read =
       caller.call(b, RUNTIME_QUERY(readBack),
@@ -308,11 +319,12 @@ void HostBuilder::run() {
     TypeSwitch<Operation *>(op)
         .Case<rt::LaunchOp, rt::MatmulOp, rt::FftOp, rt::AllGatherOp,
               rt::AllToAllOp, rt::AllReduceOp, rt::ReduceScatterOp,
-              rt::PermuteOp, rt::ExchangeOp, rt::CopyOp, rt::ReadBackOp,
-              rt::RecordOp, rt::WaitOp, AxisIndexOp>([&](auto known) {
-          lower(known);
-          op->erase();
-        });
+              rt::PermuteOp, rt::ExchangeOp, rt::CopyOp, rt::CopyPartOp,
+              rt::ReadBackOp, rt::RecordOp, rt::WaitOp, AxisIndexOp>(
+            [&](auto known) {
+              lower(known);
+              op->erase();
+            });
   });
   for (Operation &op : llvm::make_early_inc_range(step.front()))
     if (!isa<func::ReturnOp, rt::ArgumentOp, rt::ResultOp, rt::ConstantOp,

@@ -143,8 +143,8 @@ void Counter::addOp(Operation *op, int64_t runs, Totals &totals) {
 
   Plan::Transfers moved{op->getName().stripDialect().str(), "", runs,
                         (cost.collectiveBytes + cost.hostCopyBytes) * runs};
-  if (auto copy = dyn_cast<rt::CopyOp>(op)) {
-    moved.kind = copy.isUpload() ? "upload" : "download";
+  if (std::optional<Stream> stream = rt::getCopyStream(op)) {
+    moved.kind = toKeyword(*stream);
   } else {
     llvm::raw_string_ostream os(moved.axes);
     printAxes(os, grid.toGroup(cost.axes).getAxes());

@@ -26,6 +26,7 @@ add_shardfit_mlir_library(ShardfitTransforms
 add_shardfit_mlir_library(ShardfitSimplify
   Simplify/Algebra.cpp
   Simplify/Collectives.cpp
+  Simplify/HostSlices.cpp
   Simplify/Matmul.cpp
   Simplify/Simplify.cpp
   LINK ShardfitRuntimeDialect ShardfitStableHLO)

@@ -293,3 +293,11 @@ func.func @f(%a: tensor<8xf32>) {
   %0 = shardfit.fft %a : tensor<8xf32>
   return
 }
+
+// -----
+
+func.func @f(%a: tensor<8x4xf32>, %i: index) {
+  // expected-error @below {{cannot take 'tensor<1x2xf32>' as rows of 'tensor<8x4xf32>'}}
+  %0 = shardfit.upload_rows %a at %i : tensor<8x4xf32> -> tensor<1x2xf32>
+  return
+}

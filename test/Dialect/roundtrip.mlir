@@ -59,6 +59,11 @@ func.func @transfers(%a: tensor<8x4xf32>) {
   %f = shardfit.copy_start %a to pinned_host : tensor<8x4xf32>
   // CHECK: shardfit.copy_done %[[F]] : tensor<8x4xf32>
   %7 = shardfit.copy_done %f : tensor<8x4xf32>
+  %i = arith.constant 1 : index
+  // CHECK: shardfit.upload_rows %{{.*}} at %{{.*}} : tensor<8x4xf32> -> tensor<2x4xf32>
+  %8 = shardfit.upload_rows %7 at %i : tensor<8x4xf32> -> tensor<2x4xf32>
+  // CHECK: shardfit.download_rows %{{.*}} into %{{.*}} at %{{.*}} : tensor<2x4xf32>, tensor<8x4xf32>
+  %9 = shardfit.download_rows %8 into %7 at %i : tensor<2x4xf32>, tensor<8x4xf32>
   return
 }
 

@@ -72,6 +72,40 @@ bool rt::CopyOp::isDownload() {
          isOnHost(getTarget().getType().getKind());
 }
 
+bool rt::CopyPartOp::isUpload() {
+  return isOnHost(getSource().getType().getKind());
+}
+
+int64_t rt::CopyPartOp::getBytes() {
+  return (isUpload() ? getTarget() : getSource()).getType().getBytes();
+}
+
+LogicalResult rt::CopyPartOp::verify() {
+  BufferType source = getSource().getType(), target = getTarget().getType();
+  if (isOnHost(source.getKind()) == isOnHost(target.getKind()) ||
+      getBytes() > std::min(source.getBytes(), target.getBytes()))
+    return emitOpError("needs a device buffer, and a host buffer no smaller");
+  return success();
+}
+
+void rt::CopyPartOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  effects.emplace_back(MemoryEffects::Read::get(), &getSourceMutable());
+  effects.emplace_back(MemoryEffects::Write::get(), &getTargetMutable());
+  // A download keeps the rest of its target.
+  if (!isUpload())
+    effects.emplace_back(MemoryEffects::Read::get(), &getTargetMutable());
+}
+
+std::optional<Stream> rt::getCopyStream(Operation *op) {
+  if (auto part = dyn_cast<CopyPartOp>(op))
+    return part.isUpload() ? Stream::Upload : Stream::Download;
+  auto copy = dyn_cast<CopyOp>(op);
+  if (!copy || (!copy.isUpload() && !copy.isDownload()))
+    return std::nullopt;
+  return copy.isUpload() ? Stream::Upload : Stream::Download;
+}
+
 int64_t rt::alignmentFor(int64_t bytes) {
   if (bytes >= 4096)
     return 256;

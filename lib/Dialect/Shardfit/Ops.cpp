@@ -195,6 +195,24 @@ LogicalResult CopyDoneOp::verify() {
   return success();
 }
 
+static LogicalResult verifyRows(Operation *op, RankedTensorType rows,
+                                RankedTensorType whole) {
+  if (rows.getRank() == 0 || rows.getRank() != whole.getRank() ||
+      rows.getDimSize(0) > whole.getDimSize(0) ||
+      withExtent(whole, 0, rows.getDimSize(0)) != rows)
+    return op->emitOpError()
+           << "cannot take " << rows << " as rows of " << whole;
+  return success();
+}
+
+LogicalResult UploadRowsOp::verify() {
+  return verifyRows(*this, getType(), getHost().getType());
+}
+
+LogicalResult DownloadRowsOp::verify() {
+  return verifyRows(*this, getRows().getType(), getType());
+}
+
 LogicalResult AxisIndexOp::verifySymbolUses(SymbolTableCollection &) {
   return verifyGroup(getGroup(), *this);
 }

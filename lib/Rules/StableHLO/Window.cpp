@@ -274,9 +274,14 @@ struct Convolution : Fuses<FusionKind::Root, Access::Repeated> {
                          : dim.size * dim.dilation;
       spans.push_back(takeSpan(inputDim, dim, step, outputs));
     }
-    b.operands[0] = fetchPadded(
-        b, 0, spans,
-        tensors(b).identity(elementTypeOf(op.getLhs()), Reduction::Sum));
+    Value zero =
+        tensors(b).identity(elementTypeOf(op.getLhs()), Reduction::Sum);
+    b.operands[0] = fetchPadded(b, 0, spans, zero);
+    // A halo arrives without the masked padding of its features.
+    if (int64_t features = dims.getInput()[1]; !spans.empty())
+      b.operands[0] =
+          b.maskPadding(b.operands[0], features, b.operandAxes(0, features),
+                        shapeOf(op.getLhs())[features], zero);
     Shards results = cloneOnShards(b);
     auto local = results.front().getDefiningOp<ConvolutionOp>();
     local.setPaddingAttr(paddingOf(b, window));

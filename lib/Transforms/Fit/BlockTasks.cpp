@@ -26,6 +26,9 @@ static Memory memoryOf(Value value) {
   value = storageOf(value);
   if (auto copy = value.getDefiningOp<CopyStartOp>())
     return isOnHost(copy.getKind()) ? Memory::Host : Memory::Device;
+  if (auto kernel = value.getDefiningOp<KernelOp>();
+      (kernel && kernel.getToHost()) || value.getDefiningOp<DownloadRowsOp>())
+    return Memory::Host;
   auto argument = dyn_cast<BlockArgument>(value);
   Operation *owner =
       argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
@@ -218,6 +221,8 @@ void TaskBuilder::addTask(Operation *op) {
     task.inPlace = findInPlace(kernel);
   } else if (isa<AllReduceOp, FftOp>(op)) {
     task.inPlace = {{0, 0}};
+  } else if (isa<DownloadRowsOp>(op)) {
+    task.inPlace = {{0, 0, /*required=*/true}};
   } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
     for (int i : llvm::seq<int>(static_cast<int>(op->getNumResults())))
       task.inPlace.push_back({i, i, /*required=*/true});
@@ -235,7 +240,7 @@ FailureOr<BlockTasks> TaskBuilder::run() {
     if (isControlFlow(&op) ||
         isa<KernelOp, MatmulOp, FftOp, AllGatherOp, ReduceScatterOp,
             AllReduceOp, AllToAllOp, PermuteOp, ExchangeOp, CopyStartOp,
-            ReadBackOp, BarrierOp>(op)) {
+            UploadRowsOp, DownloadRowsOp, ReadBackOp, BarrierOp>(op)) {
       addTask(&op);
     } else if (isa<ViewOp, CopyDoneOp, ConstantOp>(op) ||
                (llvm::none_of(op.getOperands(), isTensor) &&

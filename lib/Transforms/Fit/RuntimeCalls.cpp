@@ -2,7 +2,7 @@
 
 #include "RuntimeCalls.h"
 
-#include "mlir/IR/IRMapping.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -111,6 +111,12 @@ static Type reducedTypeOf(Value value) {
   return complex ? complex.getElementType() : elementTypeOf(value);
 }
 
+static Value offsetOfRow(ImplicitLocOpBuilder &b, Value whole, Value row) {
+  int64_t rowBytes = bytesOf(withExtent(tensorTypeOf(whole), 0, 1));
+  return arith::MulIOp::create(b, row,
+                               arith::ConstantIndexOp::create(b, rowBytes));
+}
+
 LogicalResult RuntimeCalls::build(OpBuilder &builder, Operation *op,
                                   ValueRange reads, ValueRange writes,
                                   ValueRange scalars) {
@@ -181,6 +187,16 @@ LogicalResult RuntimeCalls::build(OpBuilder &builder, Operation *op,
             exchange.getFrom(), exchange.getTo(), exchange.getShape(),
             exchange.getOffsets(), exchange.getSteps(), shapeOf(exchange),
             elementTypeOf(exchange), compute);
+      })
+      .Case([&](UploadRowsOp upload) {
+        rt::CopyPartOp::create(b, reads[0], writes[0],
+                               offsetOfRow(b, upload.getHost(), scalars[0]),
+                               compute);
+      })
+      .Case([&](DownloadRowsOp download) {
+        rt::CopyPartOp::create(b, reads[1], writes[0],
+                               offsetOfRow(b, download.getHost(), scalars[0]),
+                               compute);
       })
       .Case([&](CopyStartOp) {
         rt::CopyOp::create(b, reads[0], writes[0], compute);

@@ -67,8 +67,8 @@ static KernelOp buildKernel(ArrayRef<Operation *> backward) {
   llvm::append_range(inputs, scalars);
 
   OpBuilder builder(root);
-  auto kernel =
-      KernelOp::create(builder, root.getLoc(), root->getResultTypes(), inputs);
+  auto kernel = KernelOp::create(builder, root.getLoc(), root->getResultTypes(),
+                                 inputs, /*to_host=*/false);
   Block *body = builder.createBlock(&kernel.getRegion());
   IRMapping mapping;
   for (auto [i, input] : llvm::enumerate(inputs)) {
@@ -83,6 +83,21 @@ static KernelOp buildKernel(ArrayRef<Operation *> backward) {
     last->setOperand(i, body->getArgument(i));
   YieldOp::create(builder, root.getLoc(), last->getResults());
   return kernel;
+}
+
+/// A constant that is wanted on the host, such as the zeros that start a stack,
+/// is written there directly and takes no device memory.
+static void fillOnHost(CopyDoneOp done) {
+  auto start = done.getFuture().getDefiningOp<CopyStartOp>();
+  auto kernel = start.getSource().getDefiningOp<KernelOp>();
+  if (!kernel || !isOnHost(start.getKind()) || kernel.getNumResults() != 1 ||
+      llvm::any_of(kernel.getInputs(), isTensor) ||
+      cast<FusibleOpInterface>(kernel.getBody()->back().getPrevNode())
+              .getFusionKind() > FusionKind::Movement)
+    return;
+  auto direct = cast<KernelOp>(OpBuilder(done).clone(*kernel));
+  direct.setToHost(true);
+  done.replaceAllUsesWith(direct.getResult(0));
 }
 
 static void fuseBlock(Block &block) {
@@ -105,6 +120,7 @@ static void fuseBlock(Block &block) {
     op->replaceAllUsesWith(ViewOp::create(
         builder, op->getLoc(), op->getResult(0).getType(), op->getOperand(0)));
   }
+  llvm::for_each(block.getOps<CopyDoneOp>(), fillOnHost);
   eraseDeadOps(*block.getParent());
 }
 

@@ -39,6 +39,24 @@ static SmallVector<Value, 3> passedOn(OpOperand &use) {
   return {};
 }
 
+/// The carried tensor that this value is written into, in place, each round. A
+/// scan that gives host rows builds its stack on the host.
+static SmallVector<Value, 3> stackedInto(OpOperand &use) {
+  auto user = dyn_cast<FusibleOpInterface>(use.getOwner());
+  if (!user || !user->hasOneUse())
+    return {};
+  OpOperand &next = *user->use_begin();
+  if (user.getFusionKind() == FusionKind::Reshape)
+    return stackedInto(next);
+  if (use.getOperandNumber() != 1 || user.getAccess(0) != Access::Updated ||
+      user.getAccess(1) != Access::Once)
+    return {};
+  SmallVector<Value, 3> stack = passedOn(next);
+  return llvm::is_contained(stack, user->getOperand(0))
+             ? stack
+             : SmallVector<Value, 3>();
+}
+
 DenseMap<Value, MemoryKind> shardfit::findHostValues(func::FuncOp entry) {
   DenseMap<Value, MemoryKind> kinds;
   SmallVector<Value> worklist;
@@ -61,7 +79,7 @@ DenseMap<Value, MemoryKind> shardfit::findHostValues(func::FuncOp entry) {
   while (!worklist.empty()) {
     Value value = worklist.pop_back_val();
     for (OpOperand &use : value.getUses())
-      for (Value next : passedOn(use))
+      for (Value next : llvm::concat<Value>(passedOn(use), stackedInto(use)))
         place(next, kinds.lookup(value));
   }
 

@@ -48,6 +48,11 @@ OpCost OpPricer::priceCollective(Collective kind, GroupAttr group,
           .isCollective = true};
 }
 
+static bool isHostBuffer(Value value) {
+  auto buffer = dyn_cast<rt::BufferType>(value.getType());
+  return buffer && isOnHost(buffer.getKind());
+}
+
 OpCost OpPricer::price(Operation *op) {
   auto collective = [&](Collective kind) {
     return [this, kind](auto known) {
@@ -60,7 +65,13 @@ OpCost OpPricer::price(Operation *op) {
         if (isNew)
           known->second =
               priceKernel(symbols.lookup<func::FuncOp>(launch.getKernel()));
-        return known->second;
+        OpCost cost = known->second;
+        // A kernel that reaches host memory goes at the pace of the link.
+        if (llvm::any_of(launch.getOperands(), isHostBuffer))
+          cost.seconds += hostCopySeconds(
+              hardware,
+              rt::bufferTypeOf(launch.getWrites().front()).getBytes());
+        return cost;
       })
       .Case([&](rt::MatmulOp matmul) {
         double flops = 2;
@@ -101,6 +112,10 @@ OpCost OpPricer::price(Operation *op) {
           return OpCost{kernelSeconds(hardware, 2 * bytes)};
         return OpCost{.seconds = hostCopySeconds(hardware, bytes),
                       .hostCopyBytes = bytes};
+      })
+      .Case([&](rt::CopyPartOp copy) {
+        return OpCost{.seconds = hostCopySeconds(hardware, copy.getBytes()),
+                      .hostCopyBytes = copy.getBytes()};
       })
       .Case(
           [&](rt::ReadBackOp) { return OpCost{hostCopySeconds(hardware, 0)}; })

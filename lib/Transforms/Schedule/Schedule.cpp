@@ -14,11 +14,8 @@ using namespace shardfit;
 
 static Stream chooseStream(Operation *op, OpPricer &pricer,
                            const Hardware &hardware) {
-  if (auto copy = dyn_cast<rt::CopyOp>(op)) {
-    if (copy.isUpload())
-      return Stream::Upload;
-    return copy.isDownload() ? Stream::Download : Stream::Compute;
-  }
+  if (std::optional<Stream> stream = rt::getCopyStream(op))
+    return *stream;
   OpCost cost = pricer.price(op);
   if (!cost.isCollective)
     return Stream::Compute;

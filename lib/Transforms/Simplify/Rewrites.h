@@ -20,6 +20,9 @@ mlir::Value simplifyAlgebra(stablehlo::TensorBuilder &t, mlir::Operation *op);
 mlir::Value legalizeCollective(stablehlo::TensorBuilder &t, mlir::Operation *op,
                                const DeviceGrid &grid);
 
+/// Moves only the part of a host tensor that is read or written.
+mlir::Value sliceOnHost(stablehlo::TensorBuilder &t, mlir::Operation *op);
+
 mlir::Value buildMatmul(stablehlo::TensorBuilder &t, stablehlo::DotGeneralOp op,
                         bool allowTf32);
 

@@ -57,7 +57,7 @@ struct Simplify : shardfit::impl::SimplifyPassBase<Simplify> {
     });
     sweep(program->entry, [&](TensorBuilder &t, Operation *op) {
       auto dot = dyn_cast<stablehlo::DotGeneralOp>(op);
-      return dot ? buildMatmul(t, dot, allowTf32) : Value();
+      return dot ? buildMatmul(t, dot, allowTf32) : sliceOnHost(t, op);
     });
     shareSubexpressions(program->entry);
   }

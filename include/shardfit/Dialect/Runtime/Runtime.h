@@ -22,6 +22,9 @@ inline BufferType bufferTypeOf(mlir::Value value) {
   return llvm::cast<BufferType>(value.getType());
 }
 
+/// `Upload` or `Download`, for a copy between host and device.
+std::optional<Stream> getCopyStream(mlir::Operation *op);
+
 /// The sizes of a scheduled step's memory, on each device.
 struct MemorySizes {
   int64_t deviceArena = 0, hostArena = 0;

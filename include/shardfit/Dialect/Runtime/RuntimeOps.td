@@ -209,6 +209,19 @@ def Runtime_CopyOp : Runtime_StreamOp<"copy",
   }];
 }
 
+def Runtime_CopyPartOp : Runtime_StreamOp<"copy_part",
+    (ins Runtime_BufferType:$source, Runtime_BufferType:$target, Index:$offset),
+    "$source `->` $target `at` $offset",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "A copy between a device buffer and a part of a host buffer";
+  let description = "The part starts `offset` bytes into the host buffer.";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    bool isUpload();
+    int64_t getBytes();
+  }];
+}
+
 def Runtime_ReadBackOp : Runtime_StreamOp<"read_back",
     (ins Runtime_Read:$source, TypeAttrOf<AnyInteger>:$element_type),
     "$source `of` $element_type"> {

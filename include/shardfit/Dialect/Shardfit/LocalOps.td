@@ -184,7 +184,8 @@ def Shardfit_KernelOp
   let summary = "Payload ops that run as one generated kernel";
   let description = [{
     Only the operands and results take memory. The yielded values are the
-    results of the last op, the root, which decides the kernel's loops.
+    results of the last op, the root, which decides the kernel's loops. A kernel
+    may read host tensors, and with `to_host` it writes its results there.
 
     ```mlir
     %1 = shardfit.kernel %0 : (tensor<8xf32>) -> tensor<8xf32> {
@@ -195,11 +196,13 @@ def Shardfit_KernelOp
     }
     ```
   }];
-  let arguments = (ins Variadic<AnyTypeOf<[Shardfit_Tensor, Index]>>:$inputs);
+  let arguments = (ins Variadic<AnyTypeOf<[Shardfit_Tensor, Index]>>:$inputs,
+                       UnitAttr:$to_host);
   let results = (outs Variadic<Shardfit_Tensor>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
-    $inputs attr-dict `:` functional-type(operands, results) $region
+    $inputs (`to_host` $to_host^)? attr-dict
+    `:` functional-type(operands, results) $region
   }];
   let hasRegionVerifier = 1;
 }

@@ -171,4 +171,40 @@ def Shardfit_CopyDoneOp : Shardfit_Op<"copy_done", [
   let hasVerifier = 1;
 }
 
+def Shardfit_UploadRowsOp : Shardfit_Op<"upload_rows", [Pure]> {
+  let summary = "Copies some leading rows of a host tensor to the device";
+  let description = [{
+    The rows must exist.
+
+    ```mlir
+    %1 = shardfit.upload_rows %0 at %i : tensor<8x4xf32> -> tensor<1x4xf32>
+    ```
+  }];
+  let arguments = (ins Shardfit_Tensor:$host, Index:$first_row);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat =
+      "$host `at` $first_row attr-dict `:` type($host) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Shardfit_DownloadRowsOp
+    : Shardfit_Op<"download_rows", [Pure, AllTypesMatch<["host", "result"]>]> {
+  let summary = "Gives a host tensor with some leading rows from the device";
+  let description = [{
+    The rows must exist. The host tensor is changed in place if nothing else
+    needs it.
+
+    ```mlir
+    %2 = shardfit.download_rows %1 into %0 at %i : tensor<1x4xf32>, tensor<8x4xf32>
+    ```
+  }];
+  let arguments =
+      (ins Shardfit_Tensor:$host, Shardfit_Tensor:$rows, Index:$first_row);
+  let results = (outs Shardfit_Tensor:$result);
+  let assemblyFormat = [{
+    $rows `into` $host `at` $first_row attr-dict `:` type($rows) `,` type($host)
+  }];
+  let hasVerifier = 1;
+}
+
 #endif // SHARDFIT_TRANSFER_OPS

@@ -1,0 +1,165 @@
+//===- HostSlices.cpp - Parts of host tensors, without the whole ----------===//
+//
+// Resharding uploads every host operand whole. Where only a slice is read or
+// written, as a scan does with one layer of a stack, only that slice moves.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Rewrites.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace shardfit;
+namespace hlo = shardfit::stablehlo;
+
+/// What `value` is a copy of, if that went to this side.
+static Value copiedFrom(Value value, bool toHost) {
+  auto done = value.getDefiningOp<CopyDoneOp>();
+  if (!done)
+    return {};
+  auto start = done.getFuture().getDefiningOp<CopyStartOp>();
+  return isOnHost(start.getKind()) == toHost ? start.getSource() : Value();
+}
+
+namespace {
+/// Computes an integer scalar on the host, if it follows from host scalars.
+class HostEvaluator {
+public:
+  explicit HostEvaluator(hlo::TensorBuilder &t) : b(t.loc, t.builder) {}
+
+  /// A slice's first row, clamped to [0, last]; null if the device must say.
+  Value firstRow(Value start, int64_t last) {
+    Value row = evaluate(start);
+    if (!row)
+      return {};
+    row = arith::IndexCastOp::create(b, b.getIndexType(), row);
+    row = arith::MaxSIOp::create(b, row, arith::ConstantIndexOp::create(b, 0));
+    return arith::MinSIOp::create(b, row,
+                                  arith::ConstantIndexOp::create(b, last));
+  }
+
+private:
+  Value evaluate(Value scalar, int depth = 0) {
+    constexpr int deepest = 8;
+    Operation *op = scalar.getDefiningOp();
+    auto type = dyn_cast<IntegerType>(elementTypeOf(scalar));
+    if (!op || !type || !type.isSignless() || rankOf(scalar) != 0 ||
+        depth > deepest)
+      return {};
+    if (auto host = dyn_cast<FromHostOp>(op))
+      return arith::IndexCastOp::create(b, type, host.getScalar());
+    if (auto constant = dyn_cast_or_null<IntegerAttr>(hlo::matchSplat(scalar)))
+      return arith::ConstantOp::create(b, constant);
+    if (!isa<hlo::AddOp, hlo::SubtractOp, hlo::MultiplyOp, hlo::CompareOp,
+             hlo::SelectOp, hlo::ConvertOp>(op) ||
+        elementTypeOf(op->getOperands().back()).isInteger(1))
+      return {};
+    SmallVector<Value, 3> operands;
+    for (Value operand : op->getOperands()) {
+      operands.push_back(evaluate(operand, depth + 1));
+      if (!operands.back())
+        return {};
+    }
+    return build(op, type, operands);
+  }
+
+  Value build(Operation *op, IntegerType type, ValueRange operands) {
+    using Test = arith::CmpIPredicate;
+    // In the order of Direction.
+    static constexpr Test tests[] = {Test::eq,  Test::ne,  Test::sge,
+                                     Test::sgt, Test::sle, Test::slt};
+    return TypeSwitch<Operation *, Value>(op)
+        .Case([&](hlo::AddOp) { return arith::AddIOp::create(b, operands); })
+        .Case(
+            [&](hlo::SubtractOp) { return arith::SubIOp::create(b, operands); })
+        .Case(
+            [&](hlo::MultiplyOp) { return arith::MulIOp::create(b, operands); })
+        .Case(
+            [&](hlo::SelectOp) { return arith::SelectOp::create(b, operands); })
+        .Case([&](hlo::CompareOp compare) {
+          return arith::CmpIOp::create(
+              b, tests[static_cast<size_t>(compare.getComparisonDirection())],
+              operands[0], operands[1]);
+        })
+        .Default([&](Operation *) -> Value {
+          if (type.isInteger(1))
+            return {};
+          Value wide =
+              arith::IndexCastOp::create(b, b.getIndexType(), operands[0]);
+          return arith::IndexCastOp::create(b, type, wide);
+        });
+  }
+
+  ImplicitLocOpBuilder b;
+};
+} // namespace
+
+/// The host's own value for the first row of a slice of whole rows; else null.
+static Value findFirstRow(hlo::TensorBuilder &t, Value whole, Value part,
+                          ValueRange starts) {
+  if (starts.empty() || bytesOf(part.getType()) == 0 ||
+      shapeOf(whole).drop_front() != shapeOf(part).drop_front())
+    return {};
+  return HostEvaluator(t).firstRow(starts.front(),
+                                   shapeOf(whole)[0] - shapeOf(part)[0]);
+}
+
+static bool readsLittleOf(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return isa<hlo::DynamicSliceOp, hlo::GatherOp, hlo::SliceOp>(user) &&
+         use.getOperandNumber() == 0 &&
+         2 * bytesOf(user->getResult(0).getType()) <=
+             bytesOf(use.get().getType());
+}
+
+static Value readPart(hlo::TensorBuilder &t, Operation *op) {
+  Value host = copiedFrom(op->getOperand(0), /*toHost=*/false);
+  if (!host || !llvm::all_of(op->getOperand(0).getUses(), readsLittleOf))
+    return {};
+  if (auto slice = dyn_cast<hlo::DynamicSliceOp>(op))
+    if (Value row = findFirstRow(t, host, slice, slice.getStartIndices()))
+      return UploadRowsOp::create(t.builder, t.loc, slice.getType(), host, row);
+
+  // A kernel can read pinned memory itself. The barrier keeps that to one.
+  Operation *direct = t.builder.clone(*op);
+  direct->setOperand(0, host);
+  return BarrierOp::create(t.builder, t.loc, direct->getResultTypes(),
+                           direct->getResults())
+      .getResult(0);
+}
+
+/// JAX sends a row to the host before it writes it into the host's stack.
+static Value skipRoundTrip(hlo::TensorBuilder &t, Value rows) {
+  Value source = rows;
+  while (auto reshape = source.getDefiningOp<hlo::ReshapeOp>())
+    source = reshape.getOperand();
+  Value host = copiedFrom(source, /*toHost=*/false);
+  Value device = host ? copiedFrom(host, /*toHost=*/true) : Value();
+  return device ? t.reshape(device, shapeOf(rows)) : rows;
+}
+
+static Value writePart(hlo::TensorBuilder &t, CopyDoneOp op) {
+  Value updated = copiedFrom(op, /*toHost=*/true);
+  auto update =
+      updated ? updated.getDefiningOp<hlo::DynamicUpdateSliceOp>() : nullptr;
+  Value host =
+      update ? copiedFrom(update.getOperand(), /*toHost=*/false) : Value();
+  if (!host || !update->hasOneUse())
+    return {};
+  Value row =
+      findFirstRow(t, host, update.getUpdate(), update.getStartIndices());
+  if (!row)
+    return {};
+  return DownloadRowsOp::create(t.builder, t.loc, host,
+                                skipRoundTrip(t, update.getUpdate()), row);
+}
+
+Value shardfit::sliceOnHost(hlo::TensorBuilder &t, Operation *op) {
+  if (auto done = dyn_cast<CopyDoneOp>(op))
+    return writePart(t, done);
+  return isa<hlo::DynamicSliceOp, hlo::GatherOp, hlo::SliceOp>(op)
+             ? readPart(t, op)
+             : Value();
+}
