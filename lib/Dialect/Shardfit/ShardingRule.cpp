@@ -108,6 +108,19 @@ Layout ShardingRule::resultLayout(unsigned result,
   return layout;
 }
 
+Layout Split::operandLayout(const ShardingRule &rule, unsigned operand) const {
+  Layout layout = rule.operandLayout(operand, axes);
+  if (llvm::is_contained(rule.linearOperands, static_cast<int>(operand)))
+    layout.addUnreduced(passed, Reduction::Sum);
+  return layout;
+}
+
+Layout Split::resultLayout(const ShardingRule &rule, unsigned result) const {
+  Layout layout = rule.resultLayout(result, axes);
+  layout.addUnreduced(passed, Reduction::Sum);
+  return layout;
+}
+
 ShardingRule shardfit::getShardingRule(Operation *op) {
   if (auto withRule = dyn_cast<ShardingRuleOpInterface>(op))
     return withRule.getShardingRule();

@@ -71,6 +71,11 @@ SmallVector<int64_t> shardfit::findReusedArguments(func::FuncOp entry) {
   return reused;
 }
 
+int64_t shardfit::getStagingBytes(ExchangeOp op, const DeviceGrid &grid) {
+  return measureExchange(grid.toExchange(op)).staged *
+         elementBytes(elementTypeOf(op));
+}
+
 SmallVector<Value> shardfit::getReadTensors(Operation *op) {
   SmallVector<Value> reads(op->getOperands());
   reads.append(getCapturedValues(op));
@@ -227,8 +232,7 @@ void TaskBuilder::addTask(Operation *op) {
     for (int i : llvm::seq<int>(static_cast<int>(op->getNumResults())))
       task.inPlace.push_back({i, i, /*required=*/true});
   } else if (auto exchange = dyn_cast<ExchangeOp>(op)) {
-    task.scratchBytes = measureExchange(grid.toExchange(exchange)).staged *
-                        elementBytes(elementTypeOf(exchange));
+    task.scratchBytes = getStagingBytes(exchange, grid);
   }
   tasks.graph.tasks.push_back(std::move(task));
   tasks.ops.push_back(op);

@@ -35,6 +35,9 @@ struct BlockTasks {
   std::vector<mlir::Value> values;
 };
 
+/// The device memory in which an exchange packs its boxes.
+int64_t getStagingBytes(ExchangeOp op, const DeviceGrid &grid);
+
 /// The tensors that a task reads: its operands, then what its regions capture.
 llvm::SmallVector<mlir::Value> getReadTensors(mlir::Operation *op);
 

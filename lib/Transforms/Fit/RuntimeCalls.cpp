@@ -2,6 +2,8 @@
 
 #include "RuntimeCalls.h"
 
+#include "BlockTasks.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -87,17 +89,17 @@ int64_t RuntimeCalls::workspaceFor(MatmulOp op) const {
 
 /// What `--shardfit-simplify` leaves of a collective.
 static bool isLegalCollective(Operation *op) {
-  auto isLeading = [&](uint64_t dim) {
-    return llvm::product_of(shapeOf(op->getOperand(0)).take_front(dim)) == 1;
-  };
   auto isNative = [](auto reducing) {
     return isNativeReduction(elementTypeOf(reducing), reducing.getReduction());
   };
   return TypeSwitch<Operation *, bool>(op)
-      .Case([&](AllGatherOp gather) { return isLeading(gather.getDim()); })
+      .Case([&](AllGatherOp gather) {
+        return isLeading(gather.getSource(), gather.getDim());
+      })
       .Case([&](AllReduceOp reduce) { return isNative(reduce); })
       .Case([&](ReduceScatterOp scatter) {
-        return isLeading(scatter.getDim()) && isNative(scatter);
+        return isLeading(scatter.getSource(), scatter.getDim()) &&
+               isNative(scatter);
       })
       .Case([](AllToAllOp swap) {
         return swap.getSplitDim() == 0 && swap.getJoinDim() == 0;
@@ -180,10 +182,9 @@ LogicalResult RuntimeCalls::build(OpBuilder &builder, Operation *op,
                               compute);
       })
       .Case([&](ExchangeOp exchange) {
-        int64_t staged = measureExchange(grid.toExchange(exchange)).staged *
-                         elementBytes(elementTypeOf(exchange));
         rt::ExchangeOp::create(
-            b, reads[0], writes[0], allocateScratch(staged, b.getLoc()),
+            b, reads[0], writes[0],
+            allocateScratch(getStagingBytes(exchange, grid), b.getLoc()),
             exchange.getFrom(), exchange.getTo(), exchange.getShape(),
             exchange.getOffsets(), exchange.getSteps(), shapeOf(exchange),
             elementTypeOf(exchange), compute);

@@ -34,22 +34,15 @@ static bool followsRule(const ShardBuilder &b, const ShardingRule &rule) {
   project(rule.results, b.resultLayouts);
   rule.legalize(axes);
 
-  AxisList passed;
+  Split split{std::move(axes)};
   if (!rule.linearOperands.empty())
-    passed = b.operandLayouts[rule.linearOperands.front()].unreduced;
-  for (auto [i, actual] : llvm::enumerate(b.operandLayouts)) {
-    Layout expected = rule.operandLayout(i, axes);
-    if (llvm::is_contained(rule.linearOperands, static_cast<int>(i)))
-      expected.addUnreduced(passed, Reduction::Sum);
-    if (expected != actual)
+    split.passed = b.operandLayouts[rule.linearOperands.front()].unreduced;
+  for (auto [i, actual] : llvm::enumerate(b.operandLayouts))
+    if (split.operandLayout(rule, i) != actual)
       return false;
-  }
-  for (auto [i, actual] : llvm::enumerate(b.resultLayouts)) {
-    Layout expected = rule.resultLayout(i, axes);
-    expected.addUnreduced(passed, Reduction::Sum);
-    if (expected != actual)
+  for (auto [i, actual] : llvm::enumerate(b.resultLayouts))
+    if (split.resultLayout(rule, i) != actual)
       return false;
-  }
   return true;
 }
 
@@ -78,13 +71,9 @@ public:
   LogicalResult run();
 
 private:
-  Layout toLayout(ShardingAttr sharding, Value value) const {
-    return sharding ? grid.toLayout(sharding)
-                    : Layout::replicated(rankOf(value));
-  }
   Layout layoutOf(Value value) const {
     Value result = carriedAs.lookup(value);
-    return toLayout(getSharding(result ? result : value), value);
+    return grid.toLayout(getSharding(result ? result : value), rankOf(value));
   }
   Type localTypeOf(Value value) const {
     return isTensor(value) ? shardType(value.getType(), layoutOf(value))
@@ -204,8 +193,9 @@ LogicalResult Partitioner::run() {
   Operation *terminator = entry.front().getTerminator();
   for (auto [i, value] : llvm::enumerate(terminator->getOperands()))
     if (layoutOf(value) !=
-        toLayout(entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName),
-                 value))
+        grid.toLayout(
+            entry.getResultAttrOfType<ShardingAttr>(i, shardingAttrName),
+            rankOf(value)))
       return refuseMismatch(terminator);
 
   Region local;

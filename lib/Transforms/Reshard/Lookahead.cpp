@@ -37,8 +37,7 @@ Lookahead::Lookahead(func::FuncOp entry, const DeviceGrid &grid,
 }
 
 Layout Lookahead::expectedLayout(Value value) const {
-  ShardingAttr sharding = getSharding(value);
-  return sharding ? grid.toLayout(sharding) : Layout::replicated(rankOf(value));
+  return grid.toLayout(getSharding(value), rankOf(value));
 }
 
 /// What an annotation right after the value asks for, or else the expected.

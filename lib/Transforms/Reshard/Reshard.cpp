@@ -37,11 +37,9 @@ public:
   }
 
 private:
-  /// A tensor with no sharding is replicated.
   Placement toPlacement(ShardingAttr sharding, int64_t rank) const {
-    if (!sharding)
-      return {Layout::replicated(rank)};
-    return {grid.toLayout(sharding), sharding.getKindOrDevice()};
+    return {grid.toLayout(sharding, rank),
+            sharding ? sharding.getKindOrDevice() : MemoryKind::Device};
   }
   Placement stated(Value value) const {
     return toPlacement(getSharding(value), rankOf(value));

@@ -7,19 +7,6 @@
 using namespace mlir;
 using namespace shardfit;
 
-Layout Split::operandLayout(const ShardingRule &rule, unsigned operand) const {
-  Layout layout = rule.operandLayout(operand, axes);
-  if (llvm::is_contained(rule.linearOperands, static_cast<int>(operand)))
-    layout.addUnreduced(passed, Reduction::Sum);
-  return layout;
-}
-
-Layout Split::resultLayout(const ShardingRule &rule, unsigned result) const {
-  Layout layout = rule.resultLayout(result, axes);
-  layout.addUnreduced(passed, Reduction::Sum);
-  return layout;
-}
-
 static bool usesAxis(const FactorAxes &axes, Axis axis) {
   return llvm::any_of(axes,
                       [&](const AxisList &l) { return contains(l, axis); });

@@ -11,16 +11,6 @@ namespace shardfit {
 /// Below this, gathering a tensor costs no more than any collective's latency.
 constexpr int64_t notableGatherBytes = 4096;
 
-/// Axes for an op's factors, and those along which partial sums pass through.
-struct Split {
-  FactorAxes axes;
-  AxisList passed;
-
-  Layout operandLayout(const ShardingRule &rule, unsigned operand) const;
-  Layout resultLayout(const ShardingRule &rule, unsigned result) const;
-  bool operator==(const Split &) const = default;
-};
-
 struct SplitProblem {
   struct Tensor {
     llvm::ArrayRef<int64_t> shape;

@@ -42,10 +42,6 @@ private:
 };
 } // namespace
 
-static bool isLeading(Value value, int64_t dim) {
-  return llvm::product_of(shapeOf(value).take_front(dim)) == 1;
-}
-
 static bool needsLocalReduction(Value value, Reduction reduction) {
   Type type = elementTypeOf(value);
   if (isa<ComplexType>(type))

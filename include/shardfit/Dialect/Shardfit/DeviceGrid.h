@@ -32,6 +32,10 @@ public:
   bool isExact(mlir::FlatSymbolRefAttr mesh,
                llvm::ArrayRef<AxisRefAttr> refs) const;
   Layout toLayout(ShardingAttr sharding) const;
+  /// A tensor with no sharding is replicated.
+  Layout toLayout(ShardingAttr sharding, int64_t rank) const {
+    return sharding ? toLayout(sharding) : Layout::replicated(rank);
+  }
   Exchange toExchange(ExchangeOp op) const {
     return toExchange(op.getFrom(), op.getTo(), op.getShape(), op.getOffsets(),
                       op.getSteps(), op.getType().getShape());

@@ -80,6 +80,16 @@ struct ShardingRule {
   Layout resultLayout(unsigned result, const FactorAxes &axes) const;
 };
 
+/// Axes for an op's factors, and those along which partial sums pass through.
+struct Split {
+  FactorAxes axes;
+  AxisList passed;
+
+  Layout operandLayout(const ShardingRule &rule, unsigned operand) const;
+  Layout resultLayout(const ShardingRule &rule, unsigned result) const;
+  bool operator==(const Split &) const = default;
+};
+
 /// The op's own rule, or else one that keeps its tensors whole.
 ShardingRule getShardingRule(mlir::Operation *op);
 

@@ -43,6 +43,11 @@ inline mlir::RankedTensorType withExtent(mlir::RankedTensorType type,
   return type.clone(shape);
 }
 
+/// Whether each block of this dimension is one run of memory, as NCCL needs.
+inline bool isLeading(mlir::Value value, int64_t dim) {
+  return llvm::product_of(shapeOf(value).take_front(dim)) == 1;
+}
+
 /// Booleans count as unsigned.
 inline bool isUnsigned(mlir::Type element) {
   return element.isUnsignedInteger() || element.isInteger(1);
