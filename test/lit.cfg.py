@@ -1,6 +1,7 @@
 """FileCheck tests of the passes and the tools. lit provides `config`."""
 
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -26,6 +27,8 @@ config.substitutions += [
     ("%stand-in", f"env LD_LIBRARY_PATH={build / 'stand-in'}"),
     ("%ptxas", config.ptxas),
 ]
+if platform.machine() == "x86_64":
+    config.available_features.add("x86-64")
 if config.has_cuda:
     config.available_features.add("stand-in")
 if Path(config.ptxas).exists():

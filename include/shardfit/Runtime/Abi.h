@@ -27,6 +27,10 @@ enum ShardfitSlot {
   ShardfitFirstArgument
 };
 
+/* A descriptor's `stream` holds the stream in its low bits, and above them the
+ * index of the call's site in the manifest plus one, or 0 for no site. */
+enum { ShardfitStreamBits = 8 };
+
 struct ShardfitBuffer {
   int64_t slot, offset;
 };

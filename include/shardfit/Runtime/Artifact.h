@@ -3,9 +3,11 @@
 #ifndef SHARDFIT_RUNTIME_ARTIFACT_H
 #define SHARDFIT_RUNTIME_ARTIFACT_H
 
+#include "shardfit/Runtime/Abi.h"
 #include "shardfit/Sharding/Exchange.h"
 #include "shardfit/Support/MemoryKind.h"
 #include "shardfit/Support/Result.h"
+#include "shardfit/Support/Stream.h"
 
 #include <string>
 #include <string_view>
@@ -38,6 +40,8 @@ struct KernelInfo {
   /// Roughly the elements that one work item visits.
   int64_t itemCost = 1;
   int64_t gridSize = 1, blockSize = 1;
+  /// Runs on `Stream::Host`, and is a `CpuKernel` on either target.
+  bool onHost = false;
 };
 
 using CpuKernel = void(void *const *buffers, const int64_t *scalars,
@@ -52,6 +56,8 @@ struct MatmulInfo {
   bool transposeLhs = false, transposeRhs = false;
   ElementType operandType = ElementType::F32, resultType = ElementType::F32;
   bool allowTf32 = false;
+  /// Runs on `Stream::Host`, and needs no workspace.
+  bool onHost = false;
 
   auto operator<=>(const MatmulInfo &) const = default;
 };
@@ -62,6 +68,8 @@ struct FftInfo {
   int64_t batch = 1, length = 1;
   bool isInverse = false;
   ElementType type = ElementType::C64;
+  /// Runs on `Stream::Host`, with the CPU's workspace.
+  bool onHost = false;
 
   auto operator<=>(const FftInfo &) const = default;
 };
@@ -87,6 +95,24 @@ struct ExchangeInfo {
   auto operator<=>(const ExchangeInfo &) const = default;
 };
 
+/// Where a call comes from, for traces and profilers.
+struct SiteInfo {
+  /// Such as `matmul` or `all_gather {data}`.
+  std::string name;
+  /// `file:line:column` in the program; may be empty.
+  std::string location;
+  /// The device memory that holds live values while the call runs.
+  int64_t liveDeviceBytes = 0;
+
+  auto operator<=>(const SiteInfo &) const = default;
+};
+
+/// A descriptor's `stream` field. `site` is an index of the manifest's sites,
+/// or -1 for none.
+constexpr int64_t packStream(Stream stream, int64_t site = -1) {
+  return (site + 1) << ShardfitStreamBits | static_cast<int64_t>(stream);
+}
+
 /// What the runtime prepares before the first step. Descriptors name entries of
 /// the tables by index.
 struct Manifest {
@@ -107,6 +133,10 @@ struct Manifest {
   std::vector<AxisList> groups;
   std::vector<PermutationInfo> permutations;
   std::vector<ExchangeInfo> exchanges;
+  std::vector<SiteInfo> sites;
+  /// Whether the step may call `readBack`. If not, every step makes the same
+  /// calls, so one can be captured as a graph.
+  bool readsBack = true;
 };
 
 struct Artifact {

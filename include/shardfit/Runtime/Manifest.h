@@ -7,13 +7,17 @@
 
 namespace shardfit {
 
+/// The version of the artifact format that this release writes.
+constexpr uint32_t formatVersion = 2;
+
 /// Checks every range that the runtime relies on.
 Status validateManifest(const Manifest &manifest);
 
 std::string manifestToJson(const Manifest &manifest);
 
 /// Validates, too.
-Result<Manifest> manifestFromJson(std::string_view text);
+Result<Manifest> manifestFromJson(std::string_view text,
+                                  uint32_t version = formatVersion);
 
 } // namespace shardfit
 

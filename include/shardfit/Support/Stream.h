@@ -16,9 +16,11 @@ enum class Stream : uint8_t {
   Network,
   Upload,
   Download,
+  /// Kernels, products and FFTs that the host's CPU runs, on host memory.
+  Host,
 };
 
-constexpr int streamCount = 5;
+constexpr int streamCount = 6;
 
 } // namespace shardfit
 

@@ -12,7 +12,6 @@
 using namespace shardfit;
 using namespace shardfit::runtime;
 
-static constexpr uint32_t formatVersion = 1;
 static constexpr std::string_view magic = "SHARDFIT";
 static constexpr std::string_view elfMagic = "\177ELF";
 
@@ -68,8 +67,8 @@ static Artifact parseOrThrow(std::string_view bytes) {
   size_t bodyBytes = bytes.size() - magic.size() - sizeof(Trailer);
   auto trailer = loadScalar<Trailer>(&bytes[bodyBytes]);
   require(trailer.version <= formatVersion, "the artifact has format version ",
-          trailer.version, ", but this release reads version ", formatVersion,
-          ": upgrade Shardfit or compile the program again");
+          trailer.version, ", but this release reads up to version ",
+          formatVersion, ": upgrade Shardfit or compile the program again");
   require(trailer.version != 0 &&
               trailer.checksum ==
                   checksumOf(
@@ -85,7 +84,7 @@ static Artifact parseOrThrow(std::string_view bytes) {
     body.remove_prefix(sections[i].size());
   }
   require(body.empty(), "the artifact is damaged: it has stray bytes");
-  return {unwrap(manifestFromJson(sections[ManifestJson])),
+  return {unwrap(manifestFromJson(sections[ManifestJson], trailer.version)),
           std::string(sections[SharedObject]), std::string(sections[Ptx]),
           std::string(sections[Constants])};
 }

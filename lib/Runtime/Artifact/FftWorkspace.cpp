@@ -21,7 +21,7 @@ static bool hasOnlySmallFactors(int64_t length) {
 }
 
 int64_t shardfit::fftWorkspaceBytes(const FftInfo &info, Target target) {
-  if (target == Target::Cpu || info.length <= 1)
+  if (target == Target::Cpu || info.onHost || info.length <= 1)
     return 0;
   int64_t copies = hasOnlySmallFactors(info.length) ? 1 : 8;
   return copies * info.batch * info.length * byteWidth(info.type) + slackBytes;

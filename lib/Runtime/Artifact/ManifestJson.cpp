@@ -17,18 +17,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Exchange, dims)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorInfo, name, location, elementType,
                                    shape, layout, memoryKind, reusesArgument)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelInfo, symbol, bufferCount, scalarCount,
-                                   workItems, itemCost, gridSize, blockSize)
+                                   workItems, itemCost, gridSize, blockSize,
+                                   onHost)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MatmulInfo, batch, m, n, k, transposeLhs,
                                    transposeRhs, operandType, resultType,
-                                   allowTf32)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FftInfo, batch, length, isInverse, type)
+                                   allowTf32, onHost)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FftInfo, batch, length, isInverse, type,
+                                   onHost)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SiteInfo, name, location, liveDeviceBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PermutationInfo, from, to, pairs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExchangeInfo, exchange, elementBytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Manifest, target, cpuFeatures, deviceCount,
                                    deviceIds, arguments, results,
                                    deviceArenaBytes, hostArenaBytes, eventCount,
                                    kernels, matmuls, ffts, groups, permutations,
-                                   exchanges)
+                                   exchanges, sites, readsBack)
 // NOLINTEND
 } // namespace shardfit
 
@@ -40,9 +43,23 @@ std::string shardfit::manifestToJson(const Manifest &manifest) {
       -1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-Result<Manifest> shardfit::manifestFromJson(std::string_view text) {
+static void addKeysOfVersion2(nlohmann::json &manifest) {
+  for (const char *table : {"kernels", "matmuls", "ffts"})
+    for (nlohmann::json &entry : manifest.at(table))
+      entry["onHost"] = false;
+  manifest["sites"] = nlohmann::json::array();
+  manifest["readsBack"] = true;
+}
+
+Result<Manifest> shardfit::manifestFromJson(std::string_view text,
+                                            uint32_t version) {
   Result<Manifest> manifest = runtime::catchFailure(
-      [&] { return nlohmann::json::parse(text).get<Manifest>(); },
+      [&] {
+        nlohmann::json json = nlohmann::json::parse(text);
+        if (version < 2)
+          addKeysOfVersion2(json);
+        return json.get<Manifest>();
+      },
       "the artifact's manifest is unreadable: ");
   if (!manifest)
     return manifest;

@@ -90,7 +90,7 @@ static void checkKernel(const KernelInfo &kernel, Target target) {
   checkRange("the scalar count", kernel.scalarCount, 0, maxTableEntries);
   checkRange("the work item count", kernel.workItems, 0, maxElements);
   checkRange("the item cost", kernel.itemCost, 0, INT64_MAX);
-  if (target != Target::Cuda)
+  if (target != Target::Cuda || kernel.onHost)
     return;
   checkRange("the grid size", kernel.gridSize, 0, INT32_MAX);
   checkRange("the block size", kernel.blockSize, 1, 1024);
@@ -195,6 +195,9 @@ static void checkManifest(const Manifest &manifest) {
     checkKernel(kernel, manifest.target);
   });
   checkEach("product", manifest.matmuls, checkMatmul);
+  checkEach("site", manifest.sites, [](const SiteInfo &site) {
+    checkRange("the live size", site.liveDeviceBytes, 0, INT64_MAX);
+  });
   checkEach("FFT", manifest.ffts, checkFft);
   checkEach("group", manifest.groups,
             [&](const AxisList &group) { checkAxes(group, devices); });

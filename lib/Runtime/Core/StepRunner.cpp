@@ -17,7 +17,8 @@ static Enum decode(int64_t value, Enum last, std::string_view noun) {
 }
 
 static Stream decodeStream(int64_t value) {
-  return decode(value, static_cast<Stream>(streamCount - 1), "stream");
+  return decode(value % (1 << ShardfitStreamBits),
+                static_cast<Stream>(streamCount - 1), "stream");
 }
 
 static ElementType decodeType(int64_t value) {

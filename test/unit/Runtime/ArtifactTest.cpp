@@ -37,8 +37,10 @@ TEST(ArtifactTest, KeepsEverythingThroughAFile) {
   AxisList mesh = {{1, 2}};
   manifest.deviceIds = {1, 0};
   manifest.results[0].reusesArgument = 0;
-  manifest.matmuls = {{2, 3, 4, 5, true, false, BF16, F32, true}};
-  manifest.ffts = {{3, 17, true, C128}};
+  manifest.matmuls = {{2, 3, 4, 5, true, false, BF16, F32, true, true}};
+  manifest.sites = {{"matmul", "model.py:4:1", 96}};
+  manifest.readsBack = false;
+  manifest.ffts = {{3, 17, true, C128, true}};
   manifest.groups = {mesh, {}};
   manifest.permutations = {{mesh, {}, {{0, 1}}}};
   manifest.exchanges = {{{{{9, mesh, {}, 8, -3, 2}}}, 8}};
@@ -51,6 +53,8 @@ TEST(ArtifactTest, KeepsEverythingThroughAFile) {
   EXPECT_EQ(parsed.manifest.results[0].reusesArgument, 0);
   EXPECT_EQ(parsed.manifest.matmuls, manifest.matmuls);
   EXPECT_EQ(parsed.manifest.ffts, manifest.ffts);
+  EXPECT_EQ(parsed.manifest.sites, manifest.sites);
+  EXPECT_FALSE(parsed.manifest.readsBack);
   EXPECT_EQ(parsed.manifest.groups, manifest.groups);
   EXPECT_EQ(parsed.manifest.permutations, manifest.permutations);
   EXPECT_EQ(parsed.manifest.exchanges, manifest.exchanges);
@@ -73,8 +77,9 @@ TEST(ArtifactTest, RefusesAnyDamage) {
 TEST(ArtifactTest, RefusesANewerVersionByNumber) {
   std::string bytes = serializeArtifact(doublingArtifact());
   bytes[bytes.size() - 12] = 7;
-  EXPECT_THAT(errorOf(parseArtifact(bytes)),
-              HasSubstr("format version 7, but this release reads version 1"));
+  EXPECT_THAT(
+      errorOf(parseArtifact(bytes)),
+      HasSubstr("format version 7, but this release reads up to version 2"));
 }
 
 TEST(ArtifactTest, ValidatesTheManifest) {

@@ -164,7 +164,7 @@ TEST_P(StepTest, RefusesBadDescriptors) {
   EXPECT_THAT(copyFailure({0, 8, arena, arena}, -8), HasSubstr("lie outside"));
   EXPECT_THAT(copyFailure({0, 8, arena, arena}, 4), HasSubstr("overlap"));
   EXPECT_THAT(copyFailure({0, 8, arena, {9, 0}}), HasSubstr("no slot 9"));
-  EXPECT_THAT(copyFailure({5, 8, arena, arena}, 8), HasSubstr("no stream 5"));
+  EXPECT_THAT(copyFailure({6, 8, arena, arena}, 8), HasSubstr("no stream 6"));
   EXPECT_THAT(copyFailure({0, 8, arena, {ShardfitHostArena, 0}}),
               HasSubstr("must be an upload or a download"));
   EXPECT_THAT(failureOf([](const Step &step) { step.order(0, 1, 2); }),

@@ -1,2 +1,2 @@
-add_shardfit_unit_test(SupportTests FilesTest.cpp TextTest.cpp
-  LINK ShardfitSupport)
+add_shardfit_unit_test(SupportTests FilesTest.cpp TextTest.cpp TraceTest.cpp
+  LINK ShardfitSupport nlohmann_json::nlohmann_json)
