@@ -9,6 +9,7 @@ add_shardfit_library(ShardfitSolvers
   Overlap.cpp
   PlaceBottomUp.cpp
   PlaceFromPeak.cpp
+  Playback.cpp
   Precedence.cpp
   RangeMax.cpp
   Schedule.cpp
@@ -16,8 +17,11 @@ add_shardfit_library(ShardfitSolvers
   Storage.cpp
   StorageLoads.cpp
   Timeline.cpp
+  Trace.cpp
   ValueUses.cpp
   Verifier.cpp
+  VerifyCollectives.cpp
+  VerifyDependences.cpp
   VerifyMemory.cpp
   VerifyOrdering.cpp
 )

@@ -49,6 +49,11 @@ static Schedule layOut(const StreamProgram &program, const Timeline &timeline) {
     result.offsets.push_back(program.buffers[buffer].memory == Memory::Device
                                  ? device.offsets[buffer]
                                  : host.offsets[buffer]);
+  for (const Allocation &life : timeline.lives)
+    result.lives.push_back(life.last < 0
+                               ? Schedule::Life{}
+                               : Schedule::Life{timeline.ops[life.first]->id,
+                                                timeline.ops[life.last]->id});
   notePeak(program, timeline, result);
   insertEvents(program, timeline, result);
   return result;
@@ -95,11 +100,18 @@ static std::optional<Schedule> overlapWithin(const StreamProgram &program,
 Schedule shardfit::schedule(const StreamProgram &program,
                             const ScheduleOptions &options) {
   Timeline timeline = buildTimeline(program);
-  Schedule least = layOut(program, timeline);
   int64_t limit = options.deviceArenaLimit;
   bool usesOneStream = std::ranges::all_of(timeline.ops, [](const auto *op) {
-    return op == nullptr || op->stream == Stream::Compute;
+    return op->stream == Stream::Compute;
   });
+  if (!options.isFrugal && !usesOneStream) {
+    std::vector<int64_t> loads = computeDeviceLoads(program, timeline);
+    return layOut(program,
+                  planOverlap(timeline, buildOpGraph(program, timeline), loads,
+                              std::max(limit, std::ranges::max(loads)))
+                      .timeline);
+  }
+  Schedule least = layOut(program, timeline);
   if (usesOneStream || limit <= 0 || limit < least.deviceArenaBytes)
     return least;
 

@@ -47,7 +47,7 @@ void TimelineBuilder::addBlock(const StreamProgram::Block &block, int loopBlock,
       addNested(op, loopBlock, repeats);
       continue;
     }
-    if (timeline.ops.empty() || timeline.ops.back() == nullptr)
+    if (timeline.ops.empty() || !timeline.ops.back()->blocks.empty())
       timeline.runs.push_back({getEnd(), getEnd(), repeats});
     append(&op, loopBlock);
     ++timeline.runs.back().end;
@@ -59,7 +59,7 @@ void TimelineBuilder::addNested(const StreamProgram::Op &op, int loopBlock,
   int first = getEnd();
   std::vector<int> ownBlocks;
   for (const StreamProgram::Block &block : op.blocks) {
-    append(nullptr, loopBlock);
+    append(&op, loopBlock);
     if (!op.isLoop) {
       addBlock(block, loopBlock, repeats);
       continue;
@@ -72,7 +72,7 @@ void TimelineBuilder::addNested(const StreamProgram::Op &op, int loopBlock,
   }
   for (int own : ownBlocks)
     loopBlocks[own].loopLast = getEnd();
-  append(nullptr, loopBlock);
+  append(&op, loopBlock);
 }
 
 /// A buffer is private to an iteration only if one block holds all its uses
@@ -99,8 +99,6 @@ Timeline TimelineBuilder::build() && {
   addBlock(program.body, -1, 1);
   timeline.lives.resize(program.buffers.size());
   for (int position = 0; position < getEnd(); ++position) {
-    if (timeline.ops[position] == nullptr)
-      continue;
     forEachBuffer(*timeline.ops[position], [&](int index) {
       const StreamProgram::Buffer &buffer = program.buffers[index];
       if (!buffer.temporary)

@@ -17,7 +17,7 @@ struct Timeline {
     double repeats = 1;
   };
 
-  /// By position. Null before each block, and after an op's last block.
+  /// By position. An op with blocks stands before each, and after the last.
   std::vector<const StreamProgram::Op *> ops;
   std::vector<Run> runs;
   /// By buffer. Only temporaries that some op touches have a life.

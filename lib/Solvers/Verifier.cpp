@@ -2,12 +2,54 @@
 
 #include "VerifierChecks.h"
 
+#include <unordered_set>
+
 using namespace shardfit;
 
 std::optional<Violation> shardfit::verify(const Schedule &schedule) {
   if (std::optional<Violation> violation = verifyMemory(schedule))
     return violation;
-  return verifyOrdering(schedule);
+  if (std::optional<Violation> violation = verifyOrdering(schedule))
+    return violation;
+  return verifyConvergence(schedule.program);
+}
+
+std::optional<Violation>
+shardfit::verifyRanks(std::span<const Schedule *const> ranks) {
+  std::unordered_set<const Schedule *> checked;
+  for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+    if (!checked.insert(ranks[rank]).second)
+      continue;
+    std::optional<Violation> violation;
+    if (rank > 0)
+      violation =
+          verifySameCollectives(ranks.front()->program, ranks[rank]->program);
+    if (!violation)
+      violation = verify(*ranks[rank]);
+    if (violation) {
+      violation->rank = rank;
+      return violation;
+    }
+  }
+  return std::nullopt;
+}
+
+static std::string describeLaunch(int op, int buffer) {
+  if (op == Violation::none)
+    return "nothing";
+  return "op " + std::to_string(op) +
+         (buffer == Violation::none ? ""
+                                    : " on buffer " + std::to_string(buffer));
+}
+
+static std::string describeMismatch(const Violation &violation) {
+  std::string launch =
+      "rank " + std::to_string(violation.rank) + " launches " +
+      describeLaunch(violation.secondOp, violation.secondBuffer);
+  if (violation.firstOp == violation.secondOp)
+    return launch + " differently from rank 0";
+  return launch + " where rank 0 launches " +
+         describeLaunch(violation.firstOp, violation.firstBuffer);
 }
 
 std::string shardfit::describe(const Violation &violation) {
@@ -37,6 +79,16 @@ std::string shardfit::describe(const Violation &violation) {
   case Violation::Kind::MissingFork:
     return secondOp + " does not wait for the compute stream at the edge of " +
            "a block of " + firstOp;
+  case Violation::Kind::DivergentCollective:
+    return "the devices of the collective " +
+           describeLaunch(violation.secondOp, violation.secondBuffer) +
+           " may differ in how they run the blocks of " + firstOp;
+  case Violation::Kind::MismatchedCollective:
+    return describeMismatch(violation);
+  case Violation::Kind::BrokenDependence:
+    return secondUse + " has changed places with the write of " + firstOp;
+  case Violation::Kind::ChangedOp:
+    return secondOp + " is not as the source program has it";
   }
   return {};
 }

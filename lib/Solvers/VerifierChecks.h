@@ -14,6 +14,13 @@ std::optional<Violation> verifyMemory(const Schedule &schedule);
 /// Checks that the events keep that meaning. `verifyMemory` must have passed.
 std::optional<Violation> verifyOrdering(const Schedule &schedule);
 
+/// Checks that the devices of each collective all reach it equally often.
+std::optional<Violation> verifyConvergence(const StreamProgram &program);
+
+/// Compares the collectives of a rank, in order, with those of rank 0.
+std::optional<Violation> verifySameCollectives(const StreamProgram &first,
+                                               const StreamProgram &other);
+
 } // namespace shardfit
 
 #endif // SHARDFIT_LIB_SOLVERS_VERIFIERCHECKS_H

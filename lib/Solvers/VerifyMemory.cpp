@@ -118,6 +118,7 @@ void MemoryVerifier::checkBlock(const Block &block) {
   for (const Op &op : block) {
     ++now;
     if (op.record >= schedule.eventCount ||
+        (!op.blocks.empty() && op.stream != Stream::Compute) ||
         std::ranges::any_of(op.waits, [&](int event) {
           return event < 0 || event >= schedule.eventCount;
         }))

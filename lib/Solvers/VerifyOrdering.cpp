@@ -1,9 +1,9 @@
 //===- VerifyOrdering.cpp - Finds races with vector clocks ----------------===//
 //
-// At each edge of a block, the compute stream must have waited for all work so
-// far, and later work on other streams must wait for it. That orders any two
-// ops with an edge between them, whichever way the loops and branches go, so
-// races are sought only within the stretches between edges.
+// The work of a block must wait for the compute stream to enter it, and the
+// compute stream must wait for that work before it leaves. To the ops around
+// it, an op with blocks is then one op on the compute stream that makes every
+// access of its blocks, whichever way the loops and branches go.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,6 +19,8 @@ using namespace shardfit;
 using Op = StreamProgram::Op;
 using Block = StreamProgram::Block;
 using Kind = Violation::Kind;
+
+static constexpr int compute = static_cast<int>(Stream::Compute);
 
 namespace {
 /// How many ops of each stream are known to have finished.
@@ -58,32 +60,36 @@ private:
   std::map<int64_t, Extent> extents = {{0, {}}};
 };
 
-/// The ops between two edges of blocks.
-class Stretch {
+class BlockVerifier {
 public:
-  /// `opener` owns the edge at the start; none at the start of the step.
-  Stretch(const Schedule &schedule, const Op *opener)
-      : schedule(schedule), opener(opener) {}
+  /// `owner` is the op that has the block; none for the step itself.
+  BlockVerifier(const Schedule &schedule, const Op *owner)
+      : schedule(schedule), owner(owner) {}
 
-  std::optional<Violation> add(const Op &op);
-  std::optional<Violation> close(int closerId) const;
+  std::optional<Violation> run(const Block &block);
 
 private:
-  std::optional<Violation> touch(const Op &op, int buffer, bool isWrite);
+  std::optional<Violation> touch(const Op &op, int stream, int buffer,
+                                 bool isWrite);
+  std::optional<Violation> touchAll(const Op &op, int stream);
+  std::optional<Violation> checkJoined(int stream, int closerId) const;
+  std::optional<Violation> addInner(const Op &outer, const Op &op);
+  std::optional<Violation> add(const Op &op);
 
   const Schedule &schedule;
-  const Op *opener;
+  const Op *owner;
   std::array<VectorClock, streamCount> clocks{};
   std::array<Access, streamCount> lastWork;
-  /// An event from before the stretch proves nothing, so it is left at zero.
+  /// An event that the block has not surely recorded last proves nothing, so it
+  /// is left at zero.
   std::unordered_map<int, VectorClock> events;
   /// The device arena, the host arena, and a byte for each other buffer.
   std::array<AddressSpace, 3> spaces;
 };
 } // namespace
 
-std::optional<Violation> Stretch::touch(const Op &op, int buffer,
-                                        bool isWrite) {
+std::optional<Violation> BlockVerifier::touch(const Op &op, int stream,
+                                              int buffer, bool isWrite) {
   const StreamProgram::Buffer &info = schedule.program.buffers[buffer];
   if (info.bytes == 0)
     return std::nullopt;
@@ -93,7 +99,6 @@ std::optional<Violation> Stretch::touch(const Op &op, int buffer,
   auto begin = space.splitAt(address);
   auto end = space.splitAt(address + (info.temporary ? info.bytes : 1));
 
-  int stream = static_cast<int>(op.stream);
   Access access{stream, clocks[stream][stream], op.id, buffer};
   auto isUnordered = [&](const Access &earlier) {
     return earlier.count > clocks[stream][earlier.stream];
@@ -113,56 +118,77 @@ std::optional<Violation> Stretch::touch(const Op &op, int buffer,
   return std::nullopt;
 }
 
-std::optional<Violation> Stretch::add(const Op &op) {
+std::optional<Violation> BlockVerifier::touchAll(const Op &op, int stream) {
+  for (bool isWrite : {false, true})
+    for (int buffer : isWrite ? op.writes : op.reads)
+      if (std::optional<Violation> violation =
+              touch(op, stream, buffer, isWrite))
+        return violation;
+  return std::nullopt;
+}
+
+std::optional<Violation> BlockVerifier::checkJoined(int stream,
+                                                    int closerId) const {
+  if (lastWork[stream].count > clocks[compute][stream])
+    return Violation{Kind::MissingJoin, lastWork[stream].op, closerId};
+  return std::nullopt;
+}
+
+/// Counts what the blocks of `op` do as the work of `outer`.
+std::optional<Violation> BlockVerifier::addInner(const Op &outer,
+                                                 const Op &op) {
+  for (const Block &block : op.blocks) {
+    for (const Op &inner : block) {
+      events.erase(inner.record);
+      std::optional<Violation> violation =
+          checkJoined(static_cast<int>(inner.stream), outer.id);
+      if (!violation)
+        violation = touchAll(inner, compute);
+      if (!violation)
+        violation = addInner(outer, inner);
+      if (violation)
+        return violation;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Violation> BlockVerifier::add(const Op &op) {
   int stream = static_cast<int>(op.stream);
   VectorClock &clock = clocks[stream];
   for (int event : op.waits)
     std::ranges::transform(clock, events[event], clock.begin(),
                            std::ranges::max);
   ++clock[stream];
+  if (std::optional<Violation> violation = addInner(op, op))
+    return violation;
   if (op.record >= 0)
     events[op.record] = clock;
   if (op.id == StreamProgram::syncOnly && op.reads.empty() && op.writes.empty())
     return std::nullopt;
 
   lastWork[stream] = {stream, clock[stream], op.id};
-  if (opener != nullptr && clock[static_cast<size_t>(Stream::Compute)] == 0)
-    return Violation{Kind::MissingFork, opener->id, op.id};
-  for (bool isWrite : {false, true})
-    for (int buffer : isWrite ? op.writes : op.reads)
-      if (std::optional<Violation> violation = touch(op, buffer, isWrite))
-        return violation;
-  return std::nullopt;
+  if (owner != nullptr && clock[compute] == 0)
+    return Violation{Kind::MissingFork, owner->id, op.id};
+  return touchAll(op, stream);
 }
 
-std::optional<Violation> Stretch::close(int closerId) const {
-  const VectorClock &compute = clocks[static_cast<size_t>(Stream::Compute)];
-  for (const Access &work : lastWork)
-    if (work.count > compute[work.stream])
-      return Violation{Kind::MissingJoin, work.op, closerId};
-  return std::nullopt;
-}
-
-static std::optional<Violation>
-verifyBlock(const Schedule &schedule, const Block &block, const Op *owner) {
-  std::optional<Stretch> stretch(std::in_place, schedule, owner);
+std::optional<Violation> BlockVerifier::run(const Block &block) {
   for (const Op &op : block) {
-    if (op.blocks.empty()) {
-      if (std::optional<Violation> violation = stretch->add(op))
-        return violation;
-      continue;
-    }
-    if (std::optional<Violation> violation = stretch->close(op.id))
+    if (std::optional<Violation> violation = add(op))
       return violation;
     for (const Block &inner : op.blocks)
       if (std::optional<Violation> violation =
-              verifyBlock(schedule, inner, &op))
+              BlockVerifier(schedule, &op).run(inner))
         return violation;
-    stretch.emplace(schedule, &op);
   }
-  return stretch->close(Violation::none);
+  for (int stream = 0; stream < streamCount; ++stream)
+    if (std::optional<Violation> violation =
+            checkJoined(stream, Violation::none))
+      return violation;
+  return std::nullopt;
 }
 
 std::optional<Violation> shardfit::verifyOrdering(const Schedule &schedule) {
-  return verifyBlock(schedule, schedule.program.body, nullptr);
+  return BlockVerifier(schedule, nullptr).run(schedule.program.body);
 }

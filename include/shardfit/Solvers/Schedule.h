@@ -6,6 +6,8 @@
 #include "shardfit/Solvers/TaskGraph.h"
 #include "shardfit/Support/Stream.h"
 
+#include <optional>
+
 namespace shardfit {
 
 /// Work on mutable buffers that is correct when run in order on one stream.
@@ -17,6 +19,17 @@ struct StreamProgram {
     bool temporary = true;
     /// A power of two.
     int64_t alignment = 1;
+  };
+
+  /// What the devices of a collective must agree on.
+  struct Signature {
+    /// The caller's number for the kind of collective.
+    int kind = 0;
+    /// A bit for each prime digit of the mesh along which the group extends.
+    uint64_t group = 0;
+    int64_t bytes = 0;
+
+    bool operator==(const Signature &) const = default;
   };
 
   struct Op;
@@ -32,8 +45,8 @@ struct StreamProgram {
     double seconds = 0;
     /// A collective or a host copy, whatever its stream.
     bool isTransfer = false;
-    /// Ordered ops keep their order among themselves. Collectives are ordered,
-    /// and so is an op with blocks.
+    /// Ordered ops keep their order among themselves. An op with blocks is
+    /// ordered.
     bool isOrdered = false;
 
     /// A loop runs all its blocks in turn, any number of times, and may leave
@@ -47,6 +60,11 @@ struct StreamProgram {
     /// op, and the event, if any, that it records after.
     std::vector<int> waits;
     int record = -1;
+
+    /// For the verifier only: the signature of a collective, and the digits of
+    /// the mesh along which devices may run an op's blocks differently.
+    std::optional<Signature> collective;
+    uint64_t divergentDigits = 0;
   };
 
   /// The `id` of an op that the scheduler adds only to wait or record.
@@ -60,9 +78,20 @@ struct ScheduleOptions {
   /// Transfers may start early, and keep their buffers longer, while the device
   /// arena stays within this. Zero keeps the least memory.
   int64_t deviceArenaLimit = 0;
+  /// Searches for the least memory that is as quick. Otherwise makes one plan,
+  /// whose live bytes are within the limit or as few as the order allows; the
+  /// gaps in its arena may pass the limit.
+  bool isFrugal = true;
 };
 
 struct Schedule {
+  /// The ids of the first and last ops, in the order of `program`, at which a
+  /// temporary holds its bytes. An op with blocks stands for one of their
+  /// edges.
+  struct Life {
+    int firstOp = -1, lastOp = -1;
+  };
+
   /// The same ops, perhaps moved within their blocks, with their events. All
   /// streams have joined the compute stream when the body ends.
   StreamProgram program;
@@ -73,6 +102,8 @@ struct Schedule {
   /// The device temporaries that are live at the fullest moment, and their sum.
   std::vector<int> liveAtPeak;
   int64_t deviceLiveBytes = 0;
+  /// By buffer. Only temporaries that some op touches have a life.
+  std::vector<Life> lives;
 };
 
 Schedule schedule(const StreamProgram &program, const ScheduleOptions &options);

@@ -1,4 +1,5 @@
 add_shardfit_unit_test(SolversTests
+  CollectivesTest.cpp
   OffsetsTest.cpp
   OrderTest.cpp
   Programs.cpp
@@ -6,6 +7,7 @@ add_shardfit_unit_test(SolversTests
   SimulatorTest.cpp
   StorageTest.cpp
   TaskGraphs.cpp
+  TraceTest.cpp
   VerifierTest.cpp
   LINK ShardfitSolvers
 )

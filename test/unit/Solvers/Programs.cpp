@@ -39,7 +39,10 @@ private:
     if (dice.oneIn(2))
       op.stream = static_cast<Stream>(dice.below(streamCount));
     op.isTransfer = op.stream != Stream::Compute;
-    op.isOrdered = op.stream == Stream::Node || op.stream == Stream::Network;
+    if (op.stream == Stream::Node || op.stream == Stream::Network) {
+      op.collective = {dice.below(2), uint64_t{1} << dice.below(3), 8};
+      op.isOrdered = dice.oneIn(2);
+    }
     for (int count = dice.below(3); count > 0; --count)
       op.reads.push_back(dice.oneIn(2) ? readable.back() : dice.pick(readable));
     for (int count = dice.pick({0, 1, 1, 1, 2}); count > 0; --count) {

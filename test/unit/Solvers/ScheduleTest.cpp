@@ -18,9 +18,12 @@ static constexpr int64_t ample = int64_t{1} << 40;
 static constexpr StreamProgram::Buffer argument{.bytes = 8, .temporary = false};
 static constexpr StreamProgram::Buffer temporary{.bytes = 8};
 
-static Schedule scheduleVerified(const StreamProgram &program, int64_t limit) {
-  Schedule result = schedule(program, {limit});
+static Schedule scheduleVerified(const StreamProgram &program, int64_t limit,
+                                 bool isFrugal = true) {
+  Schedule result = schedule(program, {limit, isFrugal});
   std::optional<Violation> violation = verify(result);
+  if (!violation)
+    violation = verifyDependences(program, result.program);
   EXPECT_EQ(violation ? describe(*violation) : "", "");
   return result;
 }
@@ -77,6 +80,20 @@ TEST(Schedule, RandomProgramsKeepTheirMeaningAndTheirLimit) {
     }
   }
   EXPECT_GT(movedCount, 300);
+}
+
+TEST(Schedule, SinglePlanKeepsItsLiveBytesWithinTheLimit) {
+  for (int seed = 0; seed < 600 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    StreamProgram program = makeRandomProgram(seed, seed % 3);
+    int64_t least = schedule(program, {}).deviceLiveBytes;
+    for (int64_t limit : {int64_t{0}, least + 8, ample}) {
+      Schedule result = scheduleVerified(program, limit, /*isFrugal=*/false);
+      EXPECT_LE(result.deviceLiveBytes, std::max(limit, least));
+      EXPECT_TRUE(isRaceFree(result, seed));
+      EXPECT_TRUE(keepsMeaning(program, result, seed));
+    }
+  }
 }
 
 TEST(Schedule, OneStreamNeedsNoEventsAndNoMoves) {

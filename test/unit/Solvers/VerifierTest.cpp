@@ -96,8 +96,10 @@ TEST(Verifier, StreamsMustForkAndJoinAtBlocks) {
   EXPECT_EQ(check(makeSchedule({upload})),
             "the compute stream does not wait for op 1 before the end of its "
             "block");
-  EXPECT_EQ(check(makeSchedule({upload, makeLoop(2, {{}})})),
-            "the compute stream does not wait for op 1 before op 2");
+  EXPECT_EQ(
+      check(makeSchedule(
+          {upload, makeLoop(2, {{makeTransfer(3, Stream::Upload, {}, {1})}})})),
+      "the compute stream does not wait for op 1 before op 2");
   EXPECT_EQ(check(makeSchedule({makeLoop(0, {{upload}})})),
             "op 1 does not wait for the compute stream at the edge of a block "
             "of op 0");
