@@ -87,7 +87,7 @@ static double playNested(const Op &op, double start, SlowestBlocks &slowest,
     return finish;
 
   into.moments.push_back({Kind::Enter, &op, start, finish});
-  int64_t shown = std::min<int64_t>(rounds, Trace::shownRounds);
+  int64_t shown = std::min<int64_t>(rounds, StepTrace::shownRounds);
   for (int64_t index = 0; index < shown; ++index)
     addMoments(into, round, startOf(index));
   if (shown < rounds)

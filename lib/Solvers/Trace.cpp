@@ -15,7 +15,7 @@ namespace {
 class Tracer {
 public:
   explicit Tracer(const StreamProgram &program);
-  Trace trace() &&;
+  StepTrace trace() &&;
 
 private:
   /// An op with blocks covers several positions.
@@ -39,7 +39,7 @@ private:
   /// By buffer: its latest residence, or -1 if the next use begins another.
   std::vector<int> current;
   int lastPosition = -1;
-  Trace result;
+  StepTrace result;
 };
 } // namespace
 
@@ -83,7 +83,7 @@ void Tracer::use(int buffer, const Moment &moment) {
     current[buffer] = static_cast<int>(result.residences.size());
     result.residences.push_back({buffer, moment.start, moment.finish});
   }
-  Trace::Residence &residence = result.residences[current[buffer]];
+  StepTrace::Residence &residence = result.residences[current[buffer]];
   residence.until = std::max(residence.until, moment.finish);
 }
 
@@ -107,7 +107,7 @@ void Tracer::skipRounds(const Moment &moment) {
 
 void Tracer::add(const Moment &moment) {
   const Op &op = *moment.op;
-  Trace::Span span{op.id, moment.start, moment.finish};
+  StepTrace::Span span{op.id, moment.start, moment.finish};
   if (result.firstRuns[op.id].op < 0)
     result.firstRuns[op.id] = span;
   auto [first, last] = positions[op.id];
@@ -134,7 +134,7 @@ void Tracer::add(const Moment &moment) {
   }
 }
 
-Trace Tracer::trace() && {
+StepTrace Tracer::trace() && {
   noteLiveBytes();
   result.firstRuns.resize(positions.size());
   SlowestBlocks slowest;
@@ -144,6 +144,6 @@ Trace Tracer::trace() && {
   return std::move(result);
 }
 
-Trace shardfit::traceStep(const StreamProgram &program) {
+StepTrace shardfit::traceStep(const StreamProgram &program) {
   return Tracer(program).trace();
 }

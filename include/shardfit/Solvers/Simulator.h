@@ -22,7 +22,7 @@ struct Prediction {
 Prediction simulate(const StreamProgram &program);
 
 /// The step that `simulate` predicts, in seconds from its start.
-struct Trace {
+struct StepTrace {
   struct Span {
     int op = -1;
     double start = 0, finish = 0;
@@ -49,7 +49,7 @@ struct Trace {
   std::vector<int64_t> liveDeviceBytes;
 };
 
-Trace traceStep(const StreamProgram &program);
+StepTrace traceStep(const StreamProgram &program);
 
 } // namespace shardfit
 

@@ -27,7 +27,7 @@ TEST(Trace, LoopShowsTwoRoundsAndOneSpanForTheRest) {
         makeLoop(1, {{makeKernel(2, {0}, {1}, 1), makeKernel(3, {1}, {}, 2)}},
                  10)}},
       {});
-  Trace trace = traceStep(result.program);
+  StepTrace trace = traceStep(result.program);
   EXPECT_EQ(toRows(trace.spans), (Rows{{0, 0, 5},
                                        {2, 5, 6},
                                        {3, 6, 8},
@@ -49,15 +49,15 @@ TEST(Trace, EndsWithTheStepAndStaysInsideTheArena) {
   for (int seed = 0; seed < 300 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Schedule result = schedule(makeRandomProgram(seed, seed % 3), {seed % 50});
-    Trace trace = traceStep(result.program);
+    StepTrace trace = traceStep(result.program);
     double end = 0;
-    for (const Trace::Span &span : trace.spans)
+    for (const StepTrace::Span &span : trace.spans)
       end = std::max(end, span.finish);
     EXPECT_EQ(end, simulate(result.program).stepSeconds);
     for (int64_t bytes : trace.liveDeviceBytes)
       EXPECT_LE(bytes, result.deviceLiveBytes);
 
-    for (const Trace::Residence &one : trace.residences) {
+    for (const StepTrace::Residence &one : trace.residences) {
       int64_t held = 0;
       for (auto [buffer, from, until] : trace.residences)
         if (result.program.buffers[buffer].memory == Memory::Device &&
