@@ -16,6 +16,7 @@ add_shardfit_library(ShardfitSolvers
   Simulator.cpp
   Storage.cpp
   StorageLoads.cpp
+  Sweep.cpp
   Timeline.cpp
   Trace.cpp
   ValueUses.cpp

@@ -13,8 +13,10 @@ using namespace shardfit;
 using Op = StreamProgram::Op;
 using Block = StreamProgram::Block;
 
+static constexpr auto compute = static_cast<size_t>(Stream::Compute);
+
 namespace {
-/// For each stream, one past the index of an op in the run; zero for none.
+/// For each stream, one past the index of an op in the block; zero for none.
 using Clock = std::array<int, streamCount>;
 
 void merge(Clock &into, const Clock &other) {
@@ -22,19 +24,19 @@ void merge(Clock &into, const Clock &other) {
     into[stream] = std::max(into[stream], other[stream]);
 }
 
-/// Finds the earlier ops of a run that each op conflicts with.
+/// Finds the earlier ops of a block that each op conflicts with.
 class Hazards {
 public:
   explicit Hazards(const Schedule &schedule) : schedule(schedule) {}
 
-  Clock add(const Op &op, int time) {
+  /// Counts the accesses of `op` as made on `stream` at `time`.
+  Clock add(const Op &op, size_t stream, int time) {
     Clock needed{};
     for (int buffer : op.reads)
       merge(needed, getHistory(buffer).written);
     for (int buffer : op.writes)
       merge(needed, getHistory(buffer).touched);
 
-    auto stream = static_cast<size_t>(op.stream);
     for (int buffer : op.reads)
       histories[buffer].touched[stream] = time;
     Clock own{};
@@ -89,19 +91,33 @@ private:
   std::array<std::map<int64_t, Tenant>, 2> arenas;
 };
 
-class EventInserter {
+/// Copies ops from the timeline. Their waits name ops by index in the block.
+class WaitFinder {
 public:
-  EventInserter(const Timeline &timeline, Schedule &result)
-      : timeline(timeline), result(result) {}
-  Block rebuild(const Block &block);
+  WaitFinder(const Timeline &timeline, const Schedule &schedule)
+      : timeline(timeline), schedule(schedule) {}
+  /// Goes on up to the next edge of `owner`, or to the end if that is null.
+  Block buildBlock(const Op *owner);
 
 private:
-  void appendRun(Timeline::Run run, Block &block);
-  void numberEvents(Block &ops);
+  Op takeOp();
 
   const Timeline &timeline;
-  Schedule &result;
-  size_t nextRun = 0;
+  const Schedule &schedule;
+  size_t position = 0;
+};
+
+/// Turns waits for ops into waits for events. An event is free once its last
+/// wait has been issued, because a wait binds to the record before it. So the
+/// blocks of an op leave alone the events that are pending around it.
+class EventNumberer {
+public:
+  void number(Block &block);
+  int getEventCount() const { return eventCount; }
+
+private:
+  std::set<int> freeEvents;
+  int eventCount = 0;
 };
 } // namespace
 
@@ -120,90 +136,98 @@ static void waitFor(const Clock &needed, const std::vector<Clock> &opClocks,
   }
 }
 
-/// Turns waits for ops into waits for events. An event is free once its last
-/// wait has been issued, because a wait binds to the record before it.
-void EventInserter::numberEvents(Block &ops) {
-  std::vector<int> waitersLeft(ops.size());
-  for (const Op &op : ops)
-    for (int index : op.waits)
-      ++waitersLeft[index];
+Op WaitFinder::takeOp() {
+  const Op &source = *timeline.ops[position++];
+  Op op = source;
+  op.waits.clear();
+  op.record = -1;
+  for (Block &block : op.blocks) {
+    block = buildBlock(&source);
+    ++position;
+  }
+  return op;
+}
 
-  std::set<int> freeEvents;
-  int eventCount = 0;
-  for (size_t index = 0; index < ops.size(); ++index) {
-    if (waitersLeft[index] > 0)
-      ops[index].record = freeEvents.empty()
-                              ? eventCount++
-                              : freeEvents.extract(freeEvents.begin()).value();
-    for (int &wait : ops[index].waits) {
-      int event = ops[wait].record;
-      if (--waitersLeft[wait] == 0)
-        freeEvents.insert(event);
-      wait = event;
+/// What must finish before the blocks of `op` start: the ops that conflict with
+/// them, and all work so far on the streams that they use.
+static void addInnerNeeds(const Op &op, int time, const Clock &issued,
+                          Hazards &hazards, Clock &needed) {
+  for (const Block &block : op.blocks) {
+    for (const Op &inner : block) {
+      merge(needed, hazards.add(inner, compute, time));
+      auto stream = static_cast<size_t>(inner.stream);
+      needed[stream] = issued[stream];
+      addInnerNeeds(inner, time, issued, hazards, needed);
     }
   }
-  result.eventCount = std::max(result.eventCount, eventCount);
 }
 
 /// The other streams fork from the compute stream and join it again, so no
-/// hazard and no event crosses the edge of a block.
-void EventInserter::appendRun(Timeline::Run run, Block &block) {
+/// wait names an op in another block.
+Block WaitFinder::buildBlock(const Op *owner) {
   Block ops;
-  ops.reserve(run.end - run.begin + 2);
   std::vector<Clock> opClocks;
   std::array<Clock, streamCount> clocks{};
   Clock issued{};
-  auto issue = [&](Op op, const Clock &needed) {
+  auto issue = [&](Op op, Clock needed) {
     auto stream = static_cast<size_t>(op.stream);
-    op.waits.clear();
-    op.record = -1;
+    needed[stream] = 0;
     waitFor(needed, opClocks, clocks[stream], op);
     ops.push_back(std::move(op));
     issued[stream] = clocks[stream][stream] = static_cast<int>(ops.size());
     opClocks.push_back(clocks[stream]);
   };
 
+  if (owner == nullptr)
+    ops.reserve(timeline.ops.size() + 2);
   issue({.id = StreamProgram::syncOnly}, {});
   // A step starts with every stream idle.
-  Clock fork = run.begin == 0 ? Clock{} : issued;
-  Hazards hazards(result);
-  for (int position = run.begin; position < run.end; ++position) {
-    const Op &op = *timeline.ops[position];
-    Clock needed = hazards.add(op, static_cast<int>(ops.size()) + 1);
+  Clock fork = owner == nullptr ? Clock{} : issued;
+  Hazards hazards(schedule);
+  while (position < timeline.ops.size() && timeline.ops[position] != owner) {
+    Op op = takeOp();
+    int time = static_cast<int>(ops.size()) + 1;
+    Clock needed = hazards.add(op, static_cast<size_t>(op.stream), time);
+    addInnerNeeds(op, time, issued, hazards, needed);
     merge(needed, fork);
-    issue(op, needed);
+    issue(std::move(op), needed);
   }
   issue({.id = StreamProgram::syncOnly}, issued);
-
-  numberEvents(ops);
-  for (Op &op : ops)
-    if (op.id != StreamProgram::syncOnly || op.record >= 0 || !op.waits.empty())
-      block.push_back(std::move(op));
+  return ops;
 }
 
-Block EventInserter::rebuild(const Block &block) {
-  Block rebuilt;
-  rebuilt.reserve(block.size());
-  for (size_t index = 0; index < block.size();) {
-    const Op &op = block[index];
-    if (op.blocks.empty()) {
-      Timeline::Run run = timeline.runs[nextRun++];
-      appendRun(run, rebuilt);
-      index += run.end - run.begin;
-      continue;
+void EventNumberer::number(Block &block) {
+  std::vector<int> waitersLeft(block.size());
+  for (const Op &op : block)
+    for (int index : op.waits)
+      ++waitersLeft[index];
+
+  for (size_t index = 0; index < block.size(); ++index) {
+    Op &op = block[index];
+    for (int &wait : op.waits) {
+      int event = block[wait].record;
+      if (--waitersLeft[wait] == 0)
+        freeEvents.insert(event);
+      wait = event;
     }
-    Op nested = op;
-    for (Block &inner : nested.blocks)
-      inner = rebuild(inner);
-    rebuilt.push_back(std::move(nested));
-    ++index;
+    for (Block &inner : op.blocks)
+      number(inner);
+    if (waitersLeft[index] > 0)
+      op.record = freeEvents.empty()
+                      ? eventCount++
+                      : freeEvents.extract(freeEvents.begin()).value();
   }
-  return rebuilt;
+  std::erase_if(block, [](const Op &op) {
+    return op.id == StreamProgram::syncOnly && op.record < 0 &&
+           op.waits.empty();
+  });
 }
 
 void shardfit::insertEvents(const StreamProgram &program,
                             const Timeline &timeline, Schedule &result) {
   result.program.buffers = program.buffers;
-  result.eventCount = 0;
-  result.program.body = EventInserter(timeline, result).rebuild(program.body);
+  result.program.body = WaitFinder(timeline, result).buildBlock(nullptr);
+  EventNumberer numberer;
+  numberer.number(result.program.body);
+  result.eventCount = numberer.getEventCount();
 }

@@ -1,162 +1,199 @@
-//===- OpGraph.cpp - How far the ops of a run may move --------------------===//
+//===- OpGraph.cpp - How far the ops of a block may move ------------------===//
 
 #include "OpGraph.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <numeric>
 #include <utility>
 
 using namespace shardfit;
 
 using Op = StreamProgram::Op;
+using Block = StreamProgram::Block;
+using Pairs = std::vector<std::pair<int, int>>;
 
-/// How many of its largest transfers a stream may run ahead.
-static constexpr int transfersAhead = 3;
-/// Host state must stay mostly on the host even if it has only a few tensors.
-static constexpr int hostWindowDivisor = 4;
-/// Compute with a longer history than this is the model, not preparation.
-static constexpr int maxPreparationDepth = 3;
+static constexpr int none = OpGraph::none;
 
-static void addDependences(const Timeline &timeline, Timeline::Run run,
-                           OpGraph &graph) {
+Lists::Lists(size_t count, std::span<const std::pair<int, int>> pairs)
+    : begins(count + 2), numbers(pairs.size()) {
+  for (auto [index, number] : pairs)
+    ++begins[index + 2];
+  std::partial_sum(begins.begin(), begins.end(), begins.begin());
+  for (auto [index, number] : pairs)
+    numbers[begins[index + 1]++] = number;
+}
+
+/// Visits `op` and every op inside it.
+template <typename Visit>
+static void walk(const Op &op, const Visit &visit) {
+  visit(op);
+  for (const Block &block : op.blocks)
+    for (const Op &inner : block)
+      walk(inner, visit);
+}
+
+namespace {
+/// Finds the edges of a block from its accesses to resources: the buffers, and
+/// a few that stand for the other reasons to keep an order.
+class EdgeFinder {
+public:
+  explicit EdgeFinder(size_t bufferCount)
+      : ordered(static_cast<int>(bufferCount)), fence(ordered + 1),
+        firstStream(fence + 1), histories(firstStream + streamCount) {}
+
+  /// Pairs of an earlier and a later op.
+  Pairs find(const Block &block);
+
+private:
   struct History {
-    int writer = -1;
-    std::vector<int> readers;
+    const Block *block = nullptr;
+    int writer = none;
+    /// The head of a list in `readers`.
+    int lastReader = none;
   };
-  std::unordered_map<int, History> histories;
-  int lastOrdered = -1, lastFence = -1;
-  for (int position = run.begin; position < run.end; ++position) {
-    const Op &op = *timeline.ops[position];
-    auto follow = [&](int earlier, bool waitsForFinish) {
-      if (earlier < 0 || earlier == position)
-        return;
-      graph.nodes[earlier].successors.push_back({position, waitsForFinish});
-      ++graph.nodes[position].predecessorCount;
-    };
-    for (int buffer : op.reads) {
-      History &history = histories[buffer];
-      follow(history.writer, true);
-      history.readers.push_back(position);
-    }
-    for (int buffer : op.writes) {
-      History &history = histories[buffer];
-      follow(history.writer, true);
-      for (int reader : history.readers)
-        follow(reader, true);
-      history = {position, {}};
-    }
-    if (op.isOrdered)
-      follow(std::exchange(lastOrdered, position), false);
+  struct Reader {
+    int node, previous;
+  };
 
-    // Nothing says what an op without buffers depends on, so none passes it.
-    follow(lastFence, false);
-    if (op.reads.empty() && op.writes.empty()) {
-      for (int earlier = std::max(run.begin, lastFence + 1); earlier < position;
-           ++earlier)
-        follow(earlier, false);
-      lastFence = position;
-    }
-  }
+  void follow(int earlier);
+  void access(int resource, bool isWrite);
+  void addAccesses(const Op &op, bool isNested);
+
+  int ordered, fence, firstStream;
+  std::vector<History> histories;
+  std::vector<Reader> readers;
+  const Block *current = nullptr;
+  int node = 0;
+  std::vector<int> lastSuccessor;
+  Pairs edges;
+};
+
+class GraphBuilder {
+public:
+  GraphBuilder(const StreamProgram &program, const Timeline &timeline)
+      : program(program), timeline(timeline),
+        edgeFinder(program.buffers.size()), owners(program.buffers.size()) {}
+
+  OpGraph build(const Block &block);
+
+private:
+  struct Owner {
+    const Block *block = nullptr;
+    int temporary = none, lastNode = none;
+  };
+
+  void listTemporaries(int begin, OpGraph &graph);
+
+  const StreamProgram &program;
+  const Timeline &timeline;
+  EdgeFinder edgeFinder;
+  std::vector<Owner> owners;
+  int position = 0;
+};
+} // namespace
+
+void EdgeFinder::follow(int earlier) {
+  if (earlier != none && earlier != node &&
+      std::exchange(lastSuccessor[earlier], node) != node)
+    edges.emplace_back(earlier, node);
 }
 
-static void markPrefetchable(const Timeline &timeline, Timeline::Run run,
-                             OpGraph &graph) {
-  std::vector<int> depths(run.end - run.begin);
-  for (int position = run.begin; position < run.end; ++position)
-    for (OpGraph::Edge edge : graph.nodes[position].successors)
-      if (edge.waitsForFinish)
-        depths[edge.to - run.begin] = std::max(
-            depths[edge.to - run.begin], depths[position - run.begin] + 1);
-
-  for (int position = run.end - 1; position >= run.begin; --position) {
-    OpGraph::Node &node = graph.nodes[position];
-    node.isPrefetchable = timeline.ops[position]->stream != Stream::Compute;
-    if (depths[position - run.begin] <= maxPreparationDepth)
-      for (OpGraph::Edge edge : node.successors)
-        node.isPrefetchable |=
-            edge.waitsForFinish && graph.nodes[edge.to].isPrefetchable;
+void EdgeFinder::access(int resource, bool isWrite) {
+  History &history = histories[resource];
+  if (history.block != current)
+    history = {current};
+  follow(history.writer);
+  if (!isWrite) {
+    readers.push_back({node, history.lastReader});
+    history.lastReader = static_cast<int>(readers.size()) - 1;
+    return;
   }
+  for (int index = history.lastReader; index != none;
+       index = readers[index].previous)
+    follow(readers[index].node);
+  history = {current, node};
 }
 
-static void setDueTimes(const Timeline &timeline, Timeline::Run run,
-                        OpGraph &graph) {
-  double computeSeconds = 0;
-  std::array<double, streamCount> longest{}, nextDue{};
-  for (int position = run.begin; position < run.end; ++position) {
-    const Op &op = *timeline.ops[position];
-    auto stream = static_cast<size_t>(op.stream);
-    graph.nodes[position].dueAt = computeSeconds;
-    longest[stream] = std::max(longest[stream], op.seconds);
-    if (op.stream == Stream::Compute)
-      computeSeconds += op.seconds;
-  }
+void EdgeFinder::addAccesses(const Op &op, bool isNested) {
+  for (int buffer : op.reads)
+    access(buffer, false);
+  for (int buffer : op.writes)
+    access(buffer, true);
+  if (op.isOrdered)
+    access(ordered, true);
+  // Nothing says what an op without buffers depends on, so none passes it.
+  access(fence, op.blocks.empty() && op.reads.empty() && op.writes.empty());
+  if (op.stream != Stream::Compute)
+    access(firstStream + static_cast<int>(op.stream), isNested);
+}
 
-  nextDue.fill(computeSeconds);
-  for (int position = run.end - 1; position >= run.begin; --position) {
-    OpGraph::Node &node = graph.nodes[position];
-    if (!node.isPrefetchable)
-      continue;
-    const Op &op = *timeline.ops[position];
-    double neededAt = computeSeconds;
-    for (OpGraph::Edge edge : node.successors)
-      if (edge.waitsForFinish)
-        neededAt = std::min(neededAt, graph.nodes[edge.to].dueAt);
-    if (op.stream == Stream::Compute) {
-      node.dueAt = std::min(node.dueAt, neededAt - op.seconds);
-      continue;
+Pairs EdgeFinder::find(const Block &block) {
+  current = &block;
+  readers.clear();
+  edges.clear();
+  lastSuccessor.assign(block.size(), none);
+  for (node = 0; node < std::ssize(block); ++node)
+    walk(block[node],
+         [&](const Op &op) { addAccesses(op, &op != &block[node]); });
+  return edges;
+}
+
+/// The block covers the positions from `begin` to the current one. Deeper
+/// blocks have already claimed their temporaries.
+void GraphBuilder::listTemporaries(int begin, OpGraph &graph) {
+  const Block &block = *graph.block;
+  Pairs touches;
+  auto touch = [&](int node, const Op &op, int buffer) {
+    const Allocation &life = timeline.lives[buffer];
+    if (life.last < 0 || life.first < begin || life.last >= position)
+      return;
+    Owner &owner = owners[buffer];
+    if (owner.block == nullptr) {
+      owner = {&block, static_cast<int>(graph.temporaries.size())};
+      bool isOnDevice = program.buffers[buffer].memory == Memory::Device;
+      graph.temporaries.push_back({buffer, isOnDevice ? life.bytes : 0});
     }
-    // A busy stream starts sooner, but a backlog that could never be hidden
-    // must not pull its transfers to the start of the step.
-    auto stream = static_cast<size_t>(op.stream);
-    double earliest = neededAt - transfersAhead * longest[stream];
-    node.dueAt = nextDue[stream] =
-        std::clamp(nextDue[stream], earliest, neededAt) - op.seconds;
+    if (owner.block != &block)
+      return;
+    if (std::exchange(owner.lastNode, node) != node)
+      touches.emplace_back(node, owner.temporary);
+    graph.temporaries[owner.temporary].isHostState |=
+        op.stream == Stream::Upload || op.stream == Stream::Download;
+  };
+  for (int node = 0; node < std::ssize(block); ++node)
+    walk(block[node], [&](const Op &op) {
+      forEachBuffer(op, [&](int buffer) { touch(node, op, buffer); });
+    });
+  for (OpGraph::Nested &nested : graph.nested) {
+    nested.temporary = static_cast<int>(graph.temporaries.size());
+    graph.temporaries.emplace_back();
+    touches.emplace_back(nested.node, nested.temporary);
   }
+  graph.touched = {block.size(), touches};
 }
 
-static std::array<int64_t, streamCount> chooseWindows(const Timeline &timeline,
-                                                      Timeline::Run run,
-                                                      const OpGraph &graph) {
-  std::array<int64_t, streamCount> largest{}, total{}, windows{};
-  for (int position = run.begin; position < run.end; ++position) {
-    if (!graph.nodes[position].isPrefetchable)
-      continue;
-    int64_t bytes = 0;
-    for (int buffer : graph.nodes[position].temporaries)
-      bytes += graph.deviceBytes[buffer];
-    auto stream = static_cast<size_t>(timeline.ops[position]->stream);
-    largest[stream] = std::max(largest[stream], bytes);
-    total[stream] += bytes;
+OpGraph GraphBuilder::build(const Block &block) {
+  OpGraph graph{&block};
+  int begin = position;
+  for (int node = 0; node < std::ssize(block); ++node, ++position) {
+    if (!block[node].blocks.empty())
+      graph.nested.push_back({node});
+    for (const Block &inner : block[node].blocks) {
+      ++position;
+      graph.nested.back().blocks.push_back(build(inner));
+    }
   }
-  for (int stream = 0; stream < streamCount; ++stream)
-    windows[stream] = transfersAhead * largest[stream];
-  for (Stream host : {Stream::Upload, Stream::Download}) {
-    auto stream = static_cast<size_t>(host);
-    windows[stream] = std::clamp(total[stream] / hostWindowDivisor,
-                                 largest[stream], windows[stream]);
-  }
-  return windows;
+  listTemporaries(begin, graph);
+
+  Pairs edges = edgeFinder.find(block);
+  graph.successors = {block.size(), edges};
+  for (auto &[from, to] : edges)
+    std::swap(from, to);
+  graph.predecessors = {block.size(), edges};
+  return graph;
 }
 
 OpGraph shardfit::buildOpGraph(const StreamProgram &program,
                                const Timeline &timeline) {
-  OpGraph graph;
-  graph.nodes.resize(timeline.ops.size());
-  for (const Allocation &life : selectLives(program, timeline, Memory::Device))
-    graph.deviceBytes.push_back(life.bytes);
-
-  std::vector<int> lastListedAt(program.buffers.size(), -1);
-  for (Timeline::Run run : timeline.runs) {
-    for (int position = run.begin; position < run.end; ++position)
-      forEachBuffer(*timeline.ops[position], [&](int buffer) {
-        if (program.buffers[buffer].temporary &&
-            std::exchange(lastListedAt[buffer], position) != position)
-          graph.nodes[position].temporaries.push_back(buffer);
-      });
-    addDependences(timeline, run, graph);
-    markPrefetchable(timeline, run, graph);
-    setDueTimes(timeline, run, graph);
-    graph.windows.push_back(chooseWindows(timeline, run, graph));
-  }
-  return graph;
+  return GraphBuilder(program, timeline).build(program.body);
 }

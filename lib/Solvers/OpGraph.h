@@ -1,44 +1,56 @@
-//===- OpGraph.h - How far the ops of a run may move ------------*- C++ -*-===//
+//===- OpGraph.h - How far the ops of a block may move ----------*- C++ -*-===//
 
 #ifndef SHARDFIT_LIB_SOLVERS_OPGRAPH_H
 #define SHARDFIT_LIB_SOLVERS_OPGRAPH_H
 
 #include "Timeline.h"
 
-#include <array>
-
 namespace shardfit {
 
-/// The dependences inside each run of a timeline, and when transfers are due.
-struct OpGraph {
-  struct Edge {
-    int to = 0;
-    /// Otherwise only the order of issue matters.
-    bool waitsForFinish = false;
-  };
+/// A list of numbers for each index, all in one array.
+class Lists {
+public:
+  Lists() = default;
+  /// From pairs of an index below `count` and a number, keeping their order.
+  Lists(size_t count, std::span<const std::pair<int, int>> pairs);
 
-  struct Node {
-    std::vector<Edge> successors;
-    int predecessorCount = 0;
-    /// The temporaries that the op touches, once each.
-    std::vector<int> temporaries;
-    /// It is off the compute stream, or only prepares arguments for ops that
-    /// are, as a cast before a gather does.
-    bool isPrefetchable = false;
-    /// For such an op, the compute seconds into the run at which it must start
-    /// so as to hold up nothing.
-    double dueAt = 0;
-  };
+  std::span<const int> operator[](int index) const {
+    return {numbers.data() + begins[index], numbers.data() + begins[index + 1]};
+  }
 
-  /// By position.
-  std::vector<Node> nodes;
-  /// By buffer: what it takes of the device arena.
-  std::vector<int64_t> deviceBytes;
-  /// By run and stream: the most bytes to fetch ahead, and the most to keep
-  /// for transfers that have not finished.
-  std::vector<std::array<int64_t, streamCount>> windows;
+private:
+  std::vector<int> begins, numbers;
 };
 
+/// The dependences of one block, with a node for each op. An op with blocks
+/// makes every access of its blocks, and no op passes it on a stream they use.
+struct OpGraph {
+  static constexpr int none = -1;
+
+  /// A temporary whose life is inside this block and no deeper one.
+  struct Temporary {
+    /// `none` stands for all that are deeper inside one op.
+    int buffer = none;
+    int64_t deviceBytes = 0;
+    /// An upload or a download touches it.
+    bool isHostState = false;
+  };
+
+  struct Nested {
+    int node = 0, temporary = 0;
+    std::vector<OpGraph> blocks;
+  };
+
+  const StreamProgram::Block *block = nullptr;
+  // By node.
+  Lists predecessors, successors;
+  /// Indices into `temporaries`, once each.
+  Lists touched;
+  std::vector<Temporary> temporaries;
+  std::vector<Nested> nested;
+};
+
+/// `timeline` must have the order of `program`.
 OpGraph buildOpGraph(const StreamProgram &program, const Timeline &timeline);
 
 } // namespace shardfit

@@ -8,17 +8,16 @@
 namespace shardfit {
 
 struct OverlapPlan {
-  /// The ops moved, and the lives stretched until transfers have finished.
-  Timeline timeline;
-  /// Assumes that any reuse of the arena makes an op wait.
+  BlockOrders orders;
+  /// No layout of the arena makes the step slower or its live bytes more.
   double seconds = 0;
   int64_t peakBytes = 0;
 };
 
-/// Schedules each run by playing its streams. The live device bytes stay within
-/// `budget`, which must be at least the peak of `loads`, those of `timeline`.
-OverlapPlan planOverlap(const Timeline &timeline, const OpGraph &graph,
-                        std::span<const int64_t> loads, int64_t budget);
+/// The live device bytes stay within `budget`, or within what the old order
+/// takes where that is more. A temporary that a branch shares with other ops
+/// counts as live all through it.
+OverlapPlan planOverlap(const OpGraph &graph, int64_t budget);
 
 } // namespace shardfit
 

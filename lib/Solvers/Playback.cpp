@@ -59,8 +59,10 @@ static void addMoments(Playback &into, const Playback &part, double start) {
 static Playback playRound(const Op &op, SlowestBlocks &slowest,
                           bool keepsMoments) {
   Playback round;
+  std::bitset<streamCount> streams;
   for (const Block &block : op.blocks) {
     Playback inner = play(block, slowest, keepsMoments);
+    streams |= inner.streams;
     if (op.isLoop) {
       addTotals(round, inner, 1);
       addMoments(round, inner, round.seconds);
@@ -70,13 +72,13 @@ static Playback playRound(const Op &op, SlowestBlocks &slowest,
       slowest[&op] = &block;
     }
   }
+  round.streams = streams;
   return round;
 }
 
 /// Adds an op with blocks to `into`, and returns when it finishes.
-static double playNested(const Op &op, double start, SlowestBlocks &slowest,
-                         bool keepsMoments, Playback &into) {
-  Playback round = playRound(op, slowest, keepsMoments);
+static double addRounds(const Op &op, const Playback &round, double start,
+                        bool keepsMoments, Playback &into) {
   int64_t rounds = op.isLoop ? op.tripCount : 1;
   auto startOf = [&](int64_t index) {
     return start + static_cast<double>(index) * round.seconds;
@@ -110,7 +112,12 @@ Playback shardfit::play(const Block &block, SlowestBlocks &slowest,
     double finish = start + op.seconds;
     if (!op.blocks.empty()) {
       // Its blocks count the time in which the compute stream waits.
-      finish = playNested(op, start, slowest, keepsMoments, result);
+      Playback round = playRound(op, slowest, keepsMoments);
+      finish = addRounds(op, round, start, keepsMoments, result);
+      result.streams |= round.streams;
+      for (int used = 0; used < streamCount; ++used)
+        if (round.streams[used])
+          freeAt[used] = finish;
     } else {
       result.busy[stream] += op.seconds;
       if (keepsMoments && op.id != StreamProgram::syncOnly)
@@ -118,6 +125,7 @@ Playback shardfit::play(const Block &block, SlowestBlocks &slowest,
     }
 
     freeAt[stream] = finish;
+    result.streams.set(stream);
     if (op.record >= 0)
       recordedAt[op.record] = finish;
     result.seconds = std::max(result.seconds, finish);

@@ -6,6 +6,7 @@
 #include "shardfit/Solvers/Schedule.h"
 
 #include <array>
+#include <bitset>
 #include <unordered_map>
 
 namespace shardfit {
@@ -24,6 +25,8 @@ struct Playback {
 
   double seconds = 0, transfer = 0, exposed = 0;
   std::array<double, streamCount> busy{};
+  /// The streams that any block may use, played or not.
+  std::bitset<streamCount> streams;
   /// In the order of issue.
   std::vector<Moment> moments;
 };

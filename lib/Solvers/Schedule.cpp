@@ -7,20 +7,19 @@
 #include "shardfit/Solvers/Simulator.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
+#include <tuple>
 
 using namespace shardfit;
 
 /// More memory must shorten the step by this factor to be worth taking.
-static constexpr double worthwhileSpeedup = 1.01;
-static constexpr int budgetBisections = 6;
+static constexpr double worthwhileSpeedup = 1.0005;
+/// Each budget that is tried has two thirds of the last one's room.
+static constexpr int ladderRungs = 16;
+/// Once a plan is this much slower, less memory will hardly make up for it.
+static constexpr double hopelessSlowdown = 1.005;
 static constexpr int layoutAttempts = 4;
-
-static std::vector<int64_t> computeDeviceLoads(const StreamProgram &program,
-                                               const Timeline &timeline) {
-  return computeLoads(selectLives(program, timeline, Memory::Device),
-                      static_cast<int>(timeline.ops.size()));
-}
 
 static void notePeak(const StreamProgram &program, const Timeline &timeline,
                      Schedule &result) {
@@ -59,40 +58,55 @@ static Schedule layOut(const StreamProgram &program, const Timeline &timeline) {
   return result;
 }
 
-/// The plan with the fewest live bytes that is about as quick as any in budget.
-static OverlapPlan planFrugally(const Timeline &timeline, const OpGraph &graph,
-                                std::span<const int64_t> loads,
-                                int64_t budget) {
-  OverlapPlan best = planOverlap(timeline, graph, loads, budget);
-  double acceptedSeconds = best.seconds * worthwhileSpeedup;
-  int64_t low = std::ranges::max(loads);
-  for (int step = 0; step <= budgetBisections && low < best.peakBytes; ++step) {
-    int64_t tried = step == 0 ? low : low + (best.peakBytes - low) / 2;
-    OverlapPlan plan = planOverlap(timeline, graph, loads, tried);
-    if (plan.seconds <= acceptedSeconds)
-      best = std::move(plan);
-    else
-      low = tried + 1;
+/// Plans within `limit`, for ever smaller budgets down to `least`. Only one of
+/// the budgets depends on the limit, so a larger limit keeps the other choices.
+static std::vector<OverlapPlan> planLadder(const OpGraph &graph, int64_t least,
+                                           int64_t limit) {
+  std::vector<OverlapPlan> plans;
+  plans.push_back(planOverlap(graph, std::numeric_limits<int64_t>::max() / 4));
+  int64_t room = plans.back().peakBytes - least;
+  if (plans.back().peakBytes > limit)
+    plans.back() = planOverlap(graph, limit);
+  double quickest = plans.back().seconds;
+  for (int rung = 1; rung <= ladderRungs && room > 0; ++rung) {
+    room = rung == ladderRungs ? 0 : room / 3 * 2;
+    if (least + room >= plans.back().peakBytes)
+      continue;
+    plans.push_back(planOverlap(graph, least + room));
+    if (plans.back().seconds > hopelessSlowdown * quickest)
+      break;
+    quickest = std::min(quickest, plans.back().seconds);
   }
-  return best;
+  return plans;
+}
+
+/// Removes the plan with the fewest live bytes that is about as quick as any.
+static OverlapPlan takeBest(std::vector<OverlapPlan> &plans) {
+  double accepted =
+      worthwhileSpeedup *
+      std::ranges::min_element(plans, {}, &OverlapPlan::seconds)->seconds;
+  auto best = std::ranges::min_element(plans, {}, [&](const OverlapPlan &plan) {
+    return std::tuple(plan.seconds > accepted, plan.peakBytes, plan.seconds);
+  });
+  OverlapPlan plan = std::move(*best);
+  plans.erase(best);
+  return plan;
 }
 
 static std::optional<Schedule> overlapWithin(const StreamProgram &program,
-                                             const Timeline &timeline,
-                                             int64_t limit) {
-  OpGraph graph = buildOpGraph(program, timeline);
-  std::vector<int64_t> loads = computeDeviceLoads(program, timeline);
-  int64_t leastBudget = std::ranges::max(loads), budget = limit;
-  for (int attempt = 0; attempt < layoutAttempts; ++attempt) {
-    OverlapPlan plan = planFrugally(timeline, graph, loads, budget);
-    Schedule result = layOut(program, plan.timeline);
-    if (result.deviceArenaBytes <= limit)
-      return result;
-    if (plan.peakBytes <= leastBudget)
-      break;
-    // The gaps differ from one layout to the next, so leave ever more room.
+                                             const OpGraph &graph,
+                                             int64_t least, int64_t limit) {
+  std::vector<OverlapPlan> plans = planLadder(graph, least, limit);
+  for (int attempt = 0; !plans.empty(); ++attempt) {
+    OverlapPlan plan = takeBest(plans);
+    Schedule result = layOut(program, buildTimeline(program, plan.orders));
     int64_t excess = result.deviceArenaBytes - limit;
-    budget = std::max(leastBudget, plan.peakBytes - (excess << attempt));
+    if (excess <= 0)
+      return result;
+    // The gaps differ from one layout to the next, so leave ever more room.
+    if (attempt < layoutAttempts && plan.peakBytes > least)
+      plans.push_back(planOverlap(
+          graph, std::max(least, plan.peakBytes - (excess << attempt))));
   }
   return std::nullopt;
 }
@@ -104,18 +118,22 @@ Schedule shardfit::schedule(const StreamProgram &program,
   bool usesOneStream = std::ranges::all_of(timeline.ops, [](const auto *op) {
     return op->stream == Stream::Compute;
   });
-  if (!options.isFrugal && !usesOneStream) {
-    std::vector<int64_t> loads = computeDeviceLoads(program, timeline);
-    return layOut(program,
-                  planOverlap(timeline, buildOpGraph(program, timeline), loads,
-                              std::max(limit, std::ranges::max(loads)))
-                      .timeline);
-  }
-  Schedule least = layOut(program, timeline);
-  if (usesOneStream || limit <= 0 || limit < least.deviceArenaBytes)
-    return least;
+  if (usesOneStream || (options.isFrugal && limit <= 0))
+    return layOut(program, timeline);
 
-  std::optional<Schedule> overlapped = overlapWithin(program, timeline, limit);
+  OpGraph graph = buildOpGraph(program, timeline);
+  int64_t leastLive = std::ranges::max(computeDeviceLoads(program, timeline));
+  if (!options.isFrugal) {
+    int64_t budget = std::max(limit, leastLive);
+    Timeline moved = buildTimeline(program, planOverlap(graph, budget).orders);
+    // A branch at the peak can make the plan pass its budget.
+    bool fits = std::ranges::max(computeDeviceLoads(program, moved)) <= budget;
+    return layOut(program, fits ? moved : timeline);
+  }
+
+  Schedule least = layOut(program, timeline);
+  std::optional<Schedule> overlapped = overlapWithin(
+      program, graph, leastLive, std::max(limit, least.deviceArenaBytes));
   if (!overlapped)
     return least;
   double speedup = overlapped->deviceArenaBytes > least.deviceArenaBytes

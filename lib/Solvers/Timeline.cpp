@@ -9,7 +9,8 @@ using namespace shardfit;
 namespace {
 class TimelineBuilder {
 public:
-  explicit TimelineBuilder(const StreamProgram &program) : program(program) {}
+  TimelineBuilder(const StreamProgram &program, const BlockOrders &orders)
+      : program(program), orders(orders) {}
   Timeline build() &&;
 
 private:
@@ -21,13 +22,13 @@ private:
   };
 
   int getEnd() const { return static_cast<int>(timeline.ops.size()); }
-  void append(const StreamProgram::Op *op, int loopBlock);
-  void addBlock(const StreamProgram::Block &block, int loopBlock,
-                double repeats);
-  void addNested(const StreamProgram::Op &op, int loopBlock, double repeats);
+  void append(const StreamProgram::Op &op, int loopBlock);
+  void addBlock(const StreamProgram::Block &block, int loopBlock);
+  void addOp(const StreamProgram::Op &op, int loopBlock);
   void extendOverLoops(int buffer);
 
   const StreamProgram &program;
+  const BlockOrders &orders;
   Timeline timeline;
   std::vector<LoopBlock> loopBlocks;
   /// For each position, the innermost block of a loop around it, or -1.
@@ -35,44 +36,57 @@ private:
 };
 } // namespace
 
-void TimelineBuilder::append(const StreamProgram::Op *op, int loopBlock) {
-  timeline.ops.push_back(op);
+void TimelineBuilder::append(const StreamProgram::Op &op, int loopBlock) {
+  int position = getEnd();
+  timeline.ops.push_back(&op);
   enclosing.push_back(loopBlock);
+  forEachBuffer(op, [&](int index) {
+    const StreamProgram::Buffer &buffer = program.buffers[index];
+    if (!buffer.temporary)
+      return;
+    if (timeline.lives[index].last < 0)
+      timeline.lives[index] = {buffer.bytes, buffer.alignment, position};
+    timeline.lives[index].last = position;
+  });
 }
 
-void TimelineBuilder::addBlock(const StreamProgram::Block &block, int loopBlock,
-                               double repeats) {
-  for (const StreamProgram::Op &op : block) {
-    if (!op.blocks.empty()) {
-      addNested(op, loopBlock, repeats);
-      continue;
-    }
-    if (timeline.ops.empty() || !timeline.ops.back()->blocks.empty())
-      timeline.runs.push_back({getEnd(), getEnd(), repeats});
-    append(&op, loopBlock);
-    ++timeline.runs.back().end;
+void TimelineBuilder::addBlock(const StreamProgram::Block &block,
+                               int loopBlock) {
+  auto entry = orders.find(&block);
+  if (entry == orders.end()) {
+    for (const StreamProgram::Op &op : block)
+      addOp(op, loopBlock);
+    return;
+  }
+  const BlockOrder &order = entry->second;
+  auto hold = order.holds.begin();
+  int opCount = 0;
+  for (int index : order.ops) {
+    addOp(block[index], loopBlock);
+    for (++opCount; hold != order.holds.end() && hold->opCount == opCount;
+         ++hold)
+      timeline.lives[hold->buffer].last = getEnd() - 1;
   }
 }
 
-void TimelineBuilder::addNested(const StreamProgram::Op &op, int loopBlock,
-                                double repeats) {
+void TimelineBuilder::addOp(const StreamProgram::Op &op, int loopBlock) {
   int first = getEnd();
   std::vector<int> ownBlocks;
   for (const StreamProgram::Block &block : op.blocks) {
-    append(&op, loopBlock);
+    append(op, loopBlock);
     if (!op.isLoop) {
-      addBlock(block, loopBlock, repeats);
+      addBlock(block, loopBlock);
       continue;
     }
     int own = static_cast<int>(loopBlocks.size());
     ownBlocks.push_back(own);
     loopBlocks.push_back({first, first, getEnd(), getEnd(), loopBlock});
-    addBlock(block, own, repeats * static_cast<double>(op.tripCount));
+    addBlock(block, own);
     loopBlocks[own].last = getEnd() - 1;
   }
   for (int own : ownBlocks)
     loopBlocks[own].loopLast = getEnd();
-  append(&op, loopBlock);
+  append(op, loopBlock);
 }
 
 /// A buffer is private to an iteration only if one block holds all its uses
@@ -96,26 +110,17 @@ void TimelineBuilder::extendOverLoops(int buffer) {
 }
 
 Timeline TimelineBuilder::build() && {
-  addBlock(program.body, -1, 1);
   timeline.lives.resize(program.buffers.size());
-  for (int position = 0; position < getEnd(); ++position) {
-    forEachBuffer(*timeline.ops[position], [&](int index) {
-      const StreamProgram::Buffer &buffer = program.buffers[index];
-      if (!buffer.temporary)
-        return;
-      if (timeline.lives[index].last < 0)
-        timeline.lives[index] = {buffer.bytes, buffer.alignment, position};
-      timeline.lives[index].last = position;
-    });
-  }
+  addBlock(program.body, -1);
   for (int buffer = 0; buffer < std::ssize(timeline.lives); ++buffer)
     if (timeline.lives[buffer].last >= 0)
       extendOverLoops(buffer);
   return std::move(timeline);
 }
 
-Timeline shardfit::buildTimeline(const StreamProgram &program) {
-  return TimelineBuilder(program).build();
+Timeline shardfit::buildTimeline(const StreamProgram &program,
+                                 const BlockOrders &orders) {
+  return TimelineBuilder(program, orders).build();
 }
 
 std::vector<Allocation> shardfit::selectLives(const StreamProgram &program,
@@ -126,4 +131,10 @@ std::vector<Allocation> shardfit::selectLives(const StreamProgram &program,
     if (program.buffers[buffer].memory != memory)
       lives[buffer].bytes = 0;
   return lives;
+}
+
+std::vector<int64_t> shardfit::computeDeviceLoads(const StreamProgram &program,
+                                                  const Timeline &timeline) {
+  return computeLoads(selectLives(program, timeline, Memory::Device),
+                      static_cast<int>(timeline.ops.size()));
 }

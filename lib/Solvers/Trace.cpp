@@ -45,10 +45,8 @@ private:
 
 Tracer::Tracer(const StreamProgram &program)
     : program(program), timeline(buildTimeline(program)),
-      loads(computeLoads(selectLives(program, timeline, Memory::Device),
-                         static_cast<int>(timeline.ops.size()))),
-      bornAt(loads.size()), diesAt(loads.size()),
-      current(program.buffers.size(), -1) {
+      loads(computeDeviceLoads(program, timeline)), bornAt(loads.size()),
+      diesAt(loads.size()), current(program.buffers.size(), -1) {
   for (int position = 0; position < std::ssize(timeline.ops); ++position) {
     int id = timeline.ops[position]->id;
     if (id == StreamProgram::syncOnly)

@@ -40,7 +40,7 @@ struct StreamProgram {
     int id = 0;
     Stream stream = Stream::Compute;
     /// An op that keeps part of a buffer lists it in both. No op moves past one
-    /// that lists no buffers.
+    /// that has neither buffers nor blocks.
     std::vector<int> reads, writes;
     double seconds = 0;
     /// A collective or a host copy, whatever its stream.
@@ -76,7 +76,8 @@ struct StreamProgram {
 
 struct ScheduleOptions {
   /// Transfers may start early, and keep their buffers longer, while the device
-  /// arena stays within this. Zero keeps the least memory.
+  /// arena stays within this. Or within the least arena, if that is more; but a
+  /// frugal plan for zero moves no op.
   int64_t deviceArenaLimit = 0;
   /// Searches for the least memory that is as quick. Otherwise makes one plan,
   /// whose live bytes are within the limit or as few as the order allows; the

@@ -96,22 +96,25 @@ StreamProgram test::makeRandomProgram(int seed, int depth) {
   return ProgramGenerator(seed).generate(depth);
 }
 
-static void unrollBlock(const Block &block, Dice &dice,
-                        std::vector<const Op *> &ops) {
+static void unrollBlock(const Block &block, Dice &dice, Block &ops) {
   for (const Op &op : block) {
-    if (op.blocks.empty())
-      ops.push_back(&op);
-    else if (!op.isLoop)
+    if (op.blocks.empty()) {
+      ops.push_back(op);
+      continue;
+    }
+    ops.push_back({.id = StreamProgram::syncOnly, .waits = op.waits});
+    if (!op.isLoop)
       unrollBlock(op.blocks[dice.below(std::ssize(op.blocks))], dice, ops);
     else
       for (int turn = 0, turns = dice.between(1, 4); turn < turns; ++turn)
         unrollBlock(op.blocks[turn % op.blocks.size()], dice, ops);
+    ops.push_back({.id = StreamProgram::syncOnly, .record = op.record});
   }
 }
 
-std::vector<const Op *> test::unroll(const StreamProgram &program, int seed) {
+Block test::unroll(const StreamProgram &program, int seed) {
   Dice dice(seed);
-  std::vector<const Op *> ops;
+  Block ops;
   unrollBlock(program.body, dice, ops);
   return ops;
 }
@@ -153,14 +156,13 @@ static bool shareBytes(const Schedule &schedule, const std::vector<int> &lefts,
 }
 
 bool test::isRaceFree(const Schedule &schedule, int seed) {
-  std::vector<const Op *> ops = unroll(schedule.program, seed);
-  Op end;
-  ops.push_back(&end);
+  Block ops = unroll(schedule.program, seed);
+  const Op &end = ops.emplace_back();
   std::vector<std::set<size_t>> ancestors(ops.size());
   std::map<Stream, size_t> lastOnStream;
   std::map<int, size_t> lastRecord;
   for (size_t index = 0; index < ops.size(); ++index) {
-    const Op &op = *ops[index];
+    const Op &op = ops[index];
     auto follow = [&](size_t parent) {
       ancestors[index].insert(parent);
       ancestors[index].insert(ancestors[parent].begin(),
@@ -174,7 +176,7 @@ bool test::isRaceFree(const Schedule &schedule, int seed) {
     lastOnStream[op.stream] = lastRecord[op.record] = index;
 
     for (size_t before = 0; before < index; ++before) {
-      const Op &earlier = *ops[before];
+      const Op &earlier = ops[before];
       if (!ancestors[index].contains(before) &&
           (&op == &end || shareBytes(schedule, earlier.writes, op.reads) ||
            shareBytes(schedule, earlier.writes, op.writes) ||
@@ -190,25 +192,25 @@ bool test::isRaceFree(const Schedule &schedule, int seed) {
 static auto traceReads(const StreamProgram &program,
                        const std::vector<int64_t> &offsets, int seed) {
   using Symbol = std::pair<Instance, int>;
-  std::vector<const Op *> ops = unroll(program, seed);
+  Block ops = unroll(program, seed);
   Op caller{.id = -2};
   for (int buffer = 0; buffer < std::ssize(program.buffers); ++buffer)
     if (!program.buffers[buffer].temporary)
       caller.reads.push_back(buffer);
-  ops.push_back(&caller);
+  ops.push_back(caller);
 
   std::map<Byte, Symbol> memory;
   std::map<int, int> runCounts;
   std::map<Instance, std::vector<Symbol>> seen;
-  for (const Op *op : ops) {
-    if (op->id == StreamProgram::syncOnly)
+  for (const Op &op : ops) {
+    if (op.id == StreamProgram::syncOnly)
       continue;
-    Instance instance(op->id, runCounts[op->id]++);
+    Instance instance(op.id, runCounts[op.id]++);
     std::vector<Symbol> &symbols = seen[instance];
-    for (Byte byte : listBytes(program, offsets, op->reads))
+    for (Byte byte : listBytes(program, offsets, op.reads))
       symbols.push_back(memory[byte]);
     int place = 0;
-    for (Byte byte : listBytes(program, offsets, op->writes))
+    for (Byte byte : listBytes(program, offsets, op.writes))
       memory[byte] = {instance, ++place};
   }
   return seen;

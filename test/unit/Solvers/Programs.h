@@ -12,9 +12,9 @@ namespace shardfit::test {
 StreamProgram makeRandomProgram(int seed, int depth);
 
 /// The ops without blocks along one way through the loops and branches. A seed
-/// gives the same way for a program and for its schedule.
-std::vector<const StreamProgram::Op *> unroll(const StreamProgram &program,
-                                              int seed);
+/// gives the same way for a program and for its schedule. The waits and the
+/// record of an op with blocks become ops of their own.
+StreamProgram::Block unroll(const StreamProgram &program, int seed);
 
 /// Compares all pairs of unrolled ops: conflicts must be ordered, and the
 /// compute stream must end after all work.

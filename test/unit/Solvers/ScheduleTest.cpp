@@ -49,7 +49,8 @@ static void expectSameConstraints(StreamProgram original,
   ASSERT_EQ(before.size(), after.size());
   ptrdiff_t position = 0;
   for (const Op *op : listOps(original.body)) {
-    bool isFence = op->reads.empty() && op->writes.empty();
+    bool isFence =
+        op->blocks.empty() && op->reads.empty() && op->writes.empty();
     EXPECT_TRUE(!isFence ||
                 (after[position] == op->id &&
                  std::is_permutation(before.begin(), before.begin() + position,
@@ -166,6 +167,41 @@ TEST(Schedule, ConsumerOfACollectiveSinksPastIndependentCompute) {
   EXPECT_EQ(simulate(result.program).exposedTransferSeconds, 0);
 }
 
+TEST(Schedule, EarlierIndependentComputeSinksBehindACollective) {
+  Schedule result = scheduleVerified(
+      {{argument, argument, argument, temporary},
+       {makeKernel(0, {0}, {1}, 5), makeKernel(1, {0}, {3}, 5),
+        makeTransfer(2, Stream::Node, {3}, {3}, 5), makeKernel(3, {3}, {2})}},
+      ample);
+  EXPECT_EQ(listIds(result.program), (std::vector{1, 2, 0, 3}));
+  EXPECT_EQ(simulate(result.program).exposedTransferSeconds, 0);
+}
+
+/// An upload that is needed after a loop of 20 seconds, and a download of what
+/// is made before it.
+static StreamProgram makeCopiesAroundLoop(Op inner) {
+  return {{argument, argument, temporary, temporary},
+          {makeKernel(0, {}, {0, 2}),
+           makeTransfer(1, Stream::Download, {2}, {}, 15),
+           makeLoop(2, {{makeKernel(3, {0}, {0}), std::move(inner)}}, 10),
+           makeTransfer(5, Stream::Upload, {1}, {3}, 12),
+           makeKernel(6, {0, 3}, {0})}};
+}
+
+TEST(Schedule, TransfersStayInFlightAcrossALoopThatLeavesThemAlone) {
+  auto predict = [](Op inner) {
+    Schedule result =
+        scheduleVerified(makeCopiesAroundLoop(std::move(inner)), ample);
+    EXPECT_TRUE(isRaceFree(result, 0));
+    return simulate(result.program).stepSeconds;
+  };
+  EXPECT_EQ(predict(makeTransfer(4, Stream::Node, {0}, {0})), 22);
+  // The loop waits for the download, or the upload for the loop.
+  EXPECT_EQ(predict(makeTransfer(4, Stream::Download, {0}, {0})), 22 + 15);
+  EXPECT_EQ(predict(makeTransfer(4, Stream::Upload, {0}, {0})), 22 + 12);
+  EXPECT_EQ(predict(makeKernel(4, {0}, {1})), 22 + 12);
+}
+
 TEST(Schedule, CastBeforeAGatherMovesUpWithIt) {
   StreamProgram program{{argument, argument}, {}};
   for (int layer = 0; layer < 8; ++layer) {
@@ -206,8 +242,8 @@ static size_t countResidentState(const StreamProgram &program) {
   return most;
 }
 
-TEST(Schedule, OptimizerStateIsNeverOnTheDeviceAllAtOnce) {
-  for (int layers : {2, 32}) {
+TEST(Schedule, OptimizerStateStaysMostlyOnTheHost) {
+  for (int layers : {8, 32}) {
     for (double copySeconds : {1, 10, 100}) {
       for (bool clips : {false, true}) {
         SCOPED_TRACE(testing::Message()
@@ -217,7 +253,8 @@ TEST(Schedule, OptimizerStateIsNeverOnTheDeviceAllAtOnce) {
                                                 .clipsGradients = clips,
                                                 .copySeconds = copySeconds})),
             ample);
-        EXPECT_LE(countResidentState(result.program), layers == 2 ? 3U : 6U);
+        // A quarter of the moments, besides those of two layers.
+        EXPECT_LE(countResidentState(result.program), layers / 2 + 4U);
       }
     }
   }

@@ -105,6 +105,23 @@ TEST(Verifier, StreamsMustForkAndJoinAtBlocks) {
             "of op 0");
 }
 
+TEST(Verifier, TransferMayCrossBlocksThatLeaveItsBytesAndItsEventAlone) {
+  auto checkAcross = [](const Op &inner, int64_t offset) {
+    Schedule schedule = makeSchedule(
+        {withEvents(makeTransfer(0, Stream::Download, {}, {0}), {}, 0),
+         makeLoop(1, {{inner}}), withEvents(makeKernel(3, {}, {}), {0})});
+    schedule.offsets[1] = offset;
+    return check(schedule);
+  };
+  Op inner = makeKernel(2, {}, {1});
+  EXPECT_EQ(checkAcross(inner, 8), "safe");
+  EXPECT_EQ(checkAcross(inner, 4), "no event orders the accesses to buffer 0 "
+                                   "of op 0 and buffer 1 of op 2");
+  EXPECT_EQ(checkAcross(withEvents(inner, {}, 0), 8),
+            "the compute stream does not wait for op 0 before the end of its "
+            "block");
+}
+
 TEST(Verifier, AgreesWithAllPairsWhenAWaitIsDropped) {
   int caught = 0;
   for (int seed = 0; seed < 400 && !HasFailure(); ++seed) {
