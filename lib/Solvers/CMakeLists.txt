@@ -8,7 +8,6 @@ add_shardfit_library(ShardfitSolvers
   Order.cpp
   Overlap.cpp
   PlaceBottomUp.cpp
-  PlaceFromPeak.cpp
   Playback.cpp
   Precedence.cpp
   RangeMax.cpp

@@ -5,8 +5,6 @@
 
 #include "RangeMax.h"
 
-#include <algorithm>
-
 namespace shardfit {
 
 /// Counts bytes while ops are issued out of their old order. The first op not
@@ -15,19 +13,17 @@ namespace shardfit {
 class Ledger {
 public:
   /// `loads` are the live bytes at each position of the old order.
-  Ledger(std::span<const int64_t> loads, int64_t budget)
-      : futureLoads(loads), budget(budget) {}
+  explicit Ledger(std::span<const int64_t> loads) : futureLoads(loads) {}
 
   int64_t getLiveBytes() const { return liveBytes; }
 
-  bool hasRoom(int64_t bytes) const {
-    return bytes == 0 || liveBytes + bytes <= budget;
-  }
-  /// Whether the op at `position` may allocate now, and leave `spare` bytes to
-  /// the ops that it passes.
-  bool canPass(int head, int position, int64_t bytes, int64_t spare = 0) const {
+  /// Whether the op at `position` may allocate `bytes` now, and still leave
+  /// `reserved` for the op that goes next.
+  bool fits(int head, int position, int64_t bytes, int64_t reserved,
+            int64_t budget) const {
     return bytes == 0 ||
-           futureLoads.max(head, position - 1) + bytes + spare <= budget;
+           (liveBytes + bytes + reserved <= budget &&
+            futureLoads.max(head, position - 1) + bytes <= budget);
   }
 
   /// `first` and `last` are the ends of the life in the old order.
@@ -43,7 +39,7 @@ public:
 
 private:
   RangeMax futureLoads;
-  int64_t budget, liveBytes = 0;
+  int64_t liveBytes = 0;
 };
 
 } // namespace shardfit

@@ -14,22 +14,32 @@
 
 using namespace shardfit;
 
-/// The search stops when gaps are under this fraction of the live peak.
-static constexpr int64_t acceptedGapDivisor = 200;
-/// Small problems get many rounds of repair, and large ones few.
-static constexpr size_t repairPlacements = 150000, repairsPerAllocation = 8;
+namespace {
+/// Ranks an allocation by the time that it spends near the peak, where a gap
+/// would raise the arena, and less so by its size.
+struct Weighing {
+  /// A moment counts if its load is within this share of the peak.
+  double depth;
+  /// The size counts with this many square roots taken. They are exact to the
+  /// last bit, so every machine finds the same layout.
+  int sizeRoots;
+};
 
-/// By area, mostly by size, and mostly by length. Square roots are exact to the
-/// last bit, so every machine finds the same layout.
-using Weigh = double (*)(double bytes, double length);
-static constexpr std::array<Weigh, 3> weighings = {
-    [](double bytes, double length) { return bytes * length; },
-    [](double bytes, double length) {
-      return bytes * std::sqrt(std::sqrt(length));
-    },
-    [](double bytes, double length) {
-      return length * std::sqrt(std::sqrt(bytes));
-    }};
+struct Limits {
+  /// The search stops when gaps are under this fraction of the live peak.
+  int64_t acceptedGapDivisor;
+  /// Small problems get many attempts, and large ones few.
+  size_t placements, leastAttempts;
+};
+} // namespace
+
+static constexpr std::array<Weighing, 6> weighings = {
+    {{0.08, 2}, {0.3, 2}, {0.04, 0}, {0.15, 1}, {0.04, 3}, {1, 0}}};
+static constexpr Limits quickLimits{100, 10000, 2};
+static constexpr Limits thoroughLimits{200, 60000, weighings.size()};
+static constexpr size_t attemptsPerAllocation = 8;
+/// What a moment far from the peak counts for.
+static constexpr double leastUrgency = 1e-3;
 
 std::vector<int64_t>
 shardfit::computeLoads(std::span<const Allocation> allocations,
@@ -56,28 +66,34 @@ struct Attempt {
 
 class Packer {
 public:
-  explicit Packer(std::span<const Allocation> allocations);
+  Packer(std::span<const Allocation> allocations, Limits limits);
   ArenaLayout pack() &&;
 
 private:
-  bool isGoodEnough() const {
-    return best.bytes - peakBytes <= peakBytes / acceptedGapDivisor;
+  bool isDone() const {
+    return attemptsLeft == 0 ||
+           best.bytes - peakBytes <= peakBytes / limits.acceptedGapDivisor;
   }
+  std::vector<double> weigh(Weighing weighing) const;
   Attempt measure(std::vector<int64_t> offsets);
   Attempt placeByWeight(std::vector<double> weights);
   void repair(Attempt current);
 
   std::span<const Allocation> allocations;
+  Limits limits;
   /// Those that take space, rounded up so that neighbours touch and merge.
   std::vector<Allocation> padded;
   std::vector<int> originals;
+  std::vector<int64_t> loads;
   int64_t peakBytes = 0;
+  size_t attemptsLeft = 0;
   ArenaLayout best;
 };
 } // namespace
 
-Packer::Packer(std::span<const Allocation> allocations)
-    : allocations(allocations), best{std::vector<int64_t>(allocations.size())} {
+Packer::Packer(std::span<const Allocation> allocations, Limits limits)
+    : allocations(allocations), limits(limits),
+      best{std::vector<int64_t>(allocations.size())} {
   for (int index = 0; index < std::ssize(allocations); ++index) {
     if (!allocations[index].takesSpace())
       continue;
@@ -101,7 +117,29 @@ Attempt Packer::measure(std::vector<int64_t> offsets) {
   return {std::move(offsets), height};
 }
 
+std::vector<double> Packer::weigh(Weighing weighing) const {
+  double depthBytes = weighing.depth * static_cast<double>(peakBytes);
+  std::vector<double> urgencyBefore(1);
+  for (int64_t load : loads) {
+    double nearness =
+        std::max(0.0, 1 - static_cast<double>(peakBytes - load) / depthBytes);
+    double urgency = nearness * nearness;
+    urgencyBefore.push_back(urgencyBefore.back() + urgency + leastUrgency);
+  }
+  std::vector<double> weights;
+  weights.reserve(padded.size());
+  for (const Allocation &allocation : padded) {
+    auto size = static_cast<double>(allocation.bytes);
+    for (int root = 0; root < weighing.sizeRoots; ++root)
+      size = std::sqrt(size);
+    weights.push_back(size * (urgencyBefore[allocation.last + 1] -
+                              urgencyBefore[allocation.first]));
+  }
+  return weights;
+}
+
 Attempt Packer::placeByWeight(std::vector<double> weights) {
+  --attemptsLeft;
   std::vector<int> order(padded.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(
@@ -116,9 +154,7 @@ Attempt Packer::placeByWeight(std::vector<double> weights) {
 void Packer::repair(Attempt current) {
   std::mt19937 random(padded.size());
   auto roll = [&] { return static_cast<double>(random() % 1024) / 1024; };
-  size_t rounds = std::min(repairPlacements / padded.size(),
-                           repairsPerAllocation * padded.size());
-  for (size_t round = 0; round < rounds && !isGoodEnough(); ++round) {
+  while (!isDone()) {
     std::vector<double> weights = current.weights;
     for (size_t index = 0; index < padded.size(); ++index) {
       if (current.offsets[index] + padded[index].bytes > peakBytes)
@@ -135,23 +171,19 @@ void Packer::repair(Attempt current) {
 ArenaLayout Packer::pack() && {
   if (padded.empty())
     return std::move(best);
-  std::vector<int64_t> loads = computeLoads(
+  loads = computeLoads(
       padded, std::ranges::max(padded, {}, &Allocation::last).last + 1);
-  auto peak = std::ranges::max_element(loads);
-  peakBytes = *peak;
+  peakBytes = std::ranges::max(loads);
   best.bytes = std::numeric_limits<int64_t>::max();
-  measure(placeFromPeak(padded, static_cast<int>(peak - loads.begin())));
+  attemptsLeft = std::max(limits.leastAttempts,
+                          std::min(limits.placements / padded.size(),
+                                   attemptsPerAllocation * padded.size()));
 
   Attempt lowest{.height = std::numeric_limits<int64_t>::max()};
-  for (Weigh weigh : weighings) {
-    if (isGoodEnough())
+  for (Weighing weighing : weighings) {
+    if (isDone())
       break;
-    std::vector<double> weights;
-    weights.reserve(padded.size());
-    for (const Allocation &allocation : padded)
-      weights.push_back(weigh(static_cast<double>(allocation.bytes),
-                              allocation.last - allocation.first + 1));
-    Attempt attempt = placeByWeight(std::move(weights));
+    Attempt attempt = placeByWeight(weigh(weighing));
     if (attempt.height < lowest.height)
       lowest = std::move(attempt);
   }
@@ -159,6 +191,9 @@ ArenaLayout Packer::pack() && {
   return std::move(best);
 }
 
-ArenaLayout shardfit::assignOffsets(std::span<const Allocation> allocations) {
-  return Packer(allocations).pack();
+ArenaLayout shardfit::assignOffsets(std::span<const Allocation> allocations,
+                                    Effort effort) {
+  return Packer(allocations,
+                effort == Effort::Quick ? quickLimits : thoroughLimits)
+      .pack();
 }

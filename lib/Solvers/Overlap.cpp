@@ -70,6 +70,7 @@ static Cost planBlock(const OpGraph &graph, int64_t budget, double repeats,
   const StreamProgram::Block &block = *graph.block;
   if (block.empty())
     return {};
+  auto size = static_cast<int>(block.size());
   std::vector<SweepProblem::Work> work;
   for (const Op &op : block)
     work.push_back({static_cast<int>(op.stream), op.seconds});
@@ -82,14 +83,15 @@ static Cost planBlock(const OpGraph &graph, int64_t budget, double repeats,
 
   // Inner blocks have the first claim on the room, since they may run often.
   std::vector<Allocation> lives = findLives(problem);
-  std::vector<int64_t> loads =
-      computeLoads(lives, static_cast<int>(block.size()));
+  std::vector<int64_t> loads = computeLoads(lives, size);
   for (const OpGraph::Nested &nested : graph.nested) {
     Cost cost = planNested(nested, block[nested.node],
                            budget - loads[nested.node], repeats, orders);
     work[nested.node].seconds = cost.seconds;
     temporaries[nested.temporary].deviceBytes = cost.peakBytes;
   }
+  problem.unavoidableBytes =
+      std::ranges::max(computeLoads(findLives(problem), size));
   problem.hostStateBudget = chooseHostStateBudget(problem, lives, repeats);
 
   turnAround(problem);
@@ -101,7 +103,7 @@ static Cost planBlock(const OpGraph &graph, int64_t budget, double repeats,
 }
 
 OverlapPlan shardfit::planOverlap(const OpGraph &graph, int64_t budget) {
-  OverlapPlan plan;
+  OverlapPlan plan{budget};
   Cost cost = planBlock(graph, budget, 1, plan.orders);
   plan.seconds = cost.seconds;
   plan.peakBytes = cost.peakBytes;

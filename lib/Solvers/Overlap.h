@@ -8,6 +8,7 @@
 namespace shardfit {
 
 struct OverlapPlan {
+  int64_t budget = 0;
   BlockOrders orders;
   /// No layout of the arena makes the step slower or its live bytes more.
   double seconds = 0;

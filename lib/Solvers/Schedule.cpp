@@ -19,7 +19,7 @@ static constexpr double worthwhileSpeedup = 1.0005;
 static constexpr int ladderRungs = 16;
 /// Once a plan is this much slower, less memory will hardly make up for it.
 static constexpr double hopelessSlowdown = 1.005;
-static constexpr int layoutAttempts = 4;
+static constexpr int layoutAttempts = 8;
 
 static void notePeak(const StreamProgram &program, const Timeline &timeline,
                      Schedule &result) {
@@ -36,11 +36,12 @@ static void notePeak(const StreamProgram &program, const Timeline &timeline,
   }
 }
 
-static Schedule layOut(const StreamProgram &program, const Timeline &timeline) {
+static Schedule layOut(const StreamProgram &program, const Timeline &timeline,
+                       Effort effort = Effort::Thorough) {
   ArenaLayout device =
-      assignOffsets(selectLives(program, timeline, Memory::Device));
+      assignOffsets(selectLives(program, timeline, Memory::Device), effort);
   ArenaLayout host =
-      assignOffsets(selectLives(program, timeline, Memory::Host));
+      assignOffsets(selectLives(program, timeline, Memory::Host), effort);
   Schedule result;
   result.deviceArenaBytes = device.bytes;
   result.hostArenaBytes = host.bytes;
@@ -103,10 +104,16 @@ static std::optional<Schedule> overlapWithin(const StreamProgram &program,
     int64_t excess = result.deviceArenaBytes - limit;
     if (excess <= 0)
       return result;
-    // The gaps differ from one layout to the next, so leave ever more room.
-    if (attempt < layoutAttempts && plan.peakBytes > least)
-      plans.push_back(planOverlap(
-          graph, std::max(least, plan.peakBytes - (excess << attempt))));
+    if (attempt >= layoutAttempts)
+      continue;
+    // The gaps differ from one layout to the next, so leave ever more room. A
+    // budget under the least peak still allows overlap away from the peak.
+    int64_t budget = std::min(plan.budget, plan.peakBytes) - excess -
+                     (limit >> 10 << attempt);
+    std::erase_if(plans, [&](const OverlapPlan &other) {
+      return other.budget > budget && other.peakBytes >= plan.peakBytes;
+    });
+    plans.push_back(planOverlap(graph, budget));
   }
   return std::nullopt;
 }
@@ -115,11 +122,12 @@ Schedule shardfit::schedule(const StreamProgram &program,
                             const ScheduleOptions &options) {
   Timeline timeline = buildTimeline(program);
   int64_t limit = options.deviceArenaLimit;
+  Effort effort = options.isFrugal ? Effort::Thorough : Effort::Quick;
   bool usesOneStream = std::ranges::all_of(timeline.ops, [](const auto *op) {
     return op->stream == Stream::Compute;
   });
   if (usesOneStream || (options.isFrugal && limit <= 0))
-    return layOut(program, timeline);
+    return layOut(program, timeline, effort);
 
   OpGraph graph = buildOpGraph(program, timeline);
   int64_t leastLive = std::ranges::max(computeDeviceLoads(program, timeline));
@@ -128,7 +136,7 @@ Schedule shardfit::schedule(const StreamProgram &program,
     Timeline moved = buildTimeline(program, planOverlap(graph, budget).orders);
     // A branch at the peak can make the plan pass its budget.
     bool fits = std::ranges::max(computeDeviceLoads(program, moved)) <= budget;
-    return layOut(program, fits ? moved : timeline);
+    return layOut(program, fits ? moved : timeline, effort);
   }
 
   Schedule least = layOut(program, timeline);

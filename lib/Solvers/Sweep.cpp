@@ -4,6 +4,7 @@
 
 #include "Ledger.h"
 
+#include <algorithm>
 #include <array>
 #include <queue>
 #include <set>
@@ -40,6 +41,9 @@ private:
     bool isLive = false;
     int usersToIssue = 0, usersToFinish = 0;
   };
+  struct Bytes {
+    int64_t all = 0, hostState = 0;
+  };
   struct InFlight {
     double finish;
     int issueCount, position;
@@ -50,7 +54,7 @@ private:
   std::span<const int> getTouched(int position) const {
     return (*problem.touched)[problem.order[position]];
   }
-  void countNewBytes(int position, int64_t &bytes, int64_t &hostState) const;
+  Bytes countNewBytes(int position) const;
   bool fits(int position, int reservedFor) const;
   int chooseCompute() const;
   int chooseTransfer(int nextCompute) const;
@@ -99,9 +103,8 @@ shardfit::computeHostStateLoads(const SweepProblem &problem,
 
 Sweeper::Sweeper(const SweepProblem &problem)
     : problem(problem), lives(findLives(problem)),
-      memory(computeLoads(lives, static_cast<int>(problem.order.size())),
-             problem.budget),
-      hostState(computeHostStateLoads(problem, lives), problem.hostStateBudget),
+      memory(computeLoads(lives, static_cast<int>(problem.order.size()))),
+      hostState(computeHostStateLoads(problem, lives)),
       positions(problem.order.size()), ops(positions.size()),
       temporaries(lives.size()) {
   for (int position = 0; position < std::ssize(ops); ++position) {
@@ -138,30 +141,30 @@ void Sweeper::setDueTimes() {
   }
 }
 
-/// Leaves room for the op at `reservedFor`, if that is earlier.
-bool Sweeper::fits(int position, int reservedFor) const {
-  int64_t bytes = 0, state = 0;
-  countNewBytes(position, bytes, state);
-  if (bytes == 0)
-    return true;
-  int64_t allBytes = bytes, allState = state;
-  if (reservedFor != none && reservedFor < position)
-    countNewBytes(reservedFor, allBytes, allState);
-  return memory.hasRoom(allBytes) &&
-         (state == 0 || hostState.hasRoom(allState)) &&
-         memory.canPass(head, position, bytes) &&
-         hostState.canPass(head, position, state);
-}
-
-void Sweeper::countNewBytes(int position, int64_t &bytes,
-                            int64_t &state) const {
+Sweeper::Bytes Sweeper::countNewBytes(int position) const {
+  Bytes bytes;
   for (int index : getTouched(position)) {
     if (temporaries[index].isLive)
       continue;
     const OpGraph::Temporary &temporary = problem.temporaries[index];
-    bytes += temporary.deviceBytes;
-    state += temporary.isHostState ? temporary.deviceBytes : 0;
+    bytes.all += temporary.deviceBytes;
+    bytes.hostState += temporary.isHostState ? temporary.deviceBytes : 0;
   }
+  return bytes;
+}
+
+/// Leaves room for the op at `reservedFor`, if that is earlier.
+bool Sweeper::fits(int position, int reservedFor) const {
+  Bytes bytes = countNewBytes(position), reserved;
+  if (reservedFor != none && reservedFor < position)
+    reserved = countNewBytes(reservedFor);
+  auto isWithin = [&](int64_t budget) {
+    return memory.fits(head, position, bytes.all, reserved.all, budget);
+  };
+  return isWithin(problem.budget) &&
+         (hostState.fits(head, position, bytes.hostState, reserved.hostState,
+                         problem.hostStateBudget) ||
+          isWithin(problem.unavoidableBytes));
 }
 
 int Sweeper::chooseCompute() const {
@@ -190,11 +193,10 @@ int Sweeper::chooseTransfer(int nextCompute) const {
       if (++tries > maxTransferTries || (best != none && best < position))
         break;
       const OpState &op = ops[position];
-      int64_t bytes = 0, state = 0;
-      countNewBytes(position, bytes, state);
       // A transfer that allocates nothing can only free memory by going early.
       bool isWanted = position == head || position < nextCompute ||
-                      op.dueAt <= computeSeconds + seconds || bytes == 0;
+                      op.dueAt <= computeSeconds + seconds ||
+                      countNewBytes(position).all == 0;
       if (isWanted && isSoon(op.inputsReadyAt) && fits(position, nextCompute)) {
         best = position;
         break;

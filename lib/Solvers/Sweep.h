@@ -21,9 +21,11 @@ struct SweepProblem {
   std::span<const OpGraph::Temporary> temporaries;
   /// The nodes, in an order that keeps their dependences.
   std::vector<int> order;
-  /// For all live bytes, and for those of host state. Where `order` passes one,
-  /// the sweep takes no more than `order` does.
-  int64_t budget = 0, hostStateBudget = 0;
+  /// Where `order` passes the budget, the sweep takes no more than it does.
+  int64_t budget = 0;
+  /// Host state may pass its own budget only while all live bytes stay within
+  /// those that the block needs anyway.
+  int64_t hostStateBudget = 0, unavoidableBytes = 0;
 };
 
 struct Sweep {

@@ -26,8 +26,12 @@ struct ArenaLayout {
   int64_t bytes = 0;
 };
 
+/// A thorough search goes on where a quick one stops, so it is never worse.
+enum class Effort : uint8_t { Quick, Thorough };
+
 /// Gives disjoint bytes to allocations that share a moment, in a small arena.
-ArenaLayout assignOffsets(std::span<const Allocation> allocations);
+ArenaLayout assignOffsets(std::span<const Allocation> allocations,
+                          Effort effort = Effort::Thorough);
 
 /// The live bytes at each of the first `momentCount` moments, which must
 /// include every allocation's last.

@@ -40,7 +40,11 @@ TEST(Offsets, RandomAllocationsAreAlignedAndDisjoint) {
       allocation = {dice.below(100), dice.pick({1, 4, 64}), first,
                     first + dice.between(-1, 12)};
     }
-    expectDisjoint(allocations, assignOffsets(allocations));
+    ArenaLayout quick = assignOffsets(allocations, Effort::Quick);
+    ArenaLayout thorough = assignOffsets(allocations, Effort::Thorough);
+    expectDisjoint(allocations, quick);
+    expectDisjoint(allocations, thorough);
+    EXPECT_LE(thorough.bytes, quick.bytes);
   }
 }
 

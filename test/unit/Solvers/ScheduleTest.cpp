@@ -8,6 +8,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 
 using namespace shardfit;
 using namespace shardfit::test;
@@ -231,31 +232,69 @@ TEST(Schedule, TrainingStepHidesItsTransfersWithLittleMemory) {
   EXPECT_LE(quick.eventCount, 24);
 }
 
-/// The most buffers that have been uploaded and not yet downloaded.
-static size_t countResidentState(const StreamProgram &program) {
-  size_t resident = 0, most = 0;
-  for (const Op &op : program.body) {
-    resident += op.stream == Stream::Upload ? 1 : 0;
-    resident -= op.stream == Stream::Download ? 1 : 0;
-    most = std::max(most, resident);
+static int64_t countCopiedBytesAtPeak(const Schedule &result) {
+  std::set<int> copied;
+  for (const Op &op : result.program.body) {
+    if (op.stream == Stream::Upload)
+      copied.insert(op.writes.begin(), op.writes.end());
+    if (op.stream == Stream::Download)
+      copied.insert(op.reads.begin(), op.reads.end());
   }
-  return most;
+  int64_t bytes = 0;
+  for (int buffer : result.liveAtPeak)
+    bytes += copied.contains(buffer) ? result.program.buffers[buffer].bytes : 0;
+  return bytes;
 }
 
-TEST(Schedule, OptimizerStateStaysMostlyOnTheHost) {
-  for (int layers : {8, 32}) {
+TEST(Schedule, MostOptimizerStateIsOnTheHostAtThePeak) {
+  for (int layers : {16, 32}) {
     for (double copySeconds : {1, 10, 100}) {
       for (bool clips : {false, true}) {
         SCOPED_TRACE(testing::Message()
                      << layers << " " << copySeconds << " " << clips);
-        Schedule result = scheduleVerified(
-            makeStreamProgram(makeTrainingStep({.layers = layers,
-                                                .clipsGradients = clips,
-                                                .copySeconds = copySeconds})),
-            ample);
-        // A quarter of the moments, besides those of two layers.
-        EXPECT_LE(countResidentState(result.program), layers / 2 + 4U);
+        TrainingOptions options{.layers = layers,
+                                .activationBytes = 64,
+                                .clipsGradients = clips,
+                                .copySeconds = copySeconds};
+        StreamProgram program = makeStreamProgram(makeTrainingStep(options));
+        int64_t stateBytes = options.shardBytes * 2 * layers;
+        EXPECT_LE(countCopiedBytesAtPeak(scheduleVerified(program, ample)),
+                  stateBytes / 2);
       }
     }
   }
+}
+
+TEST(Schedule, SlowDownloadsDrainWhileMemoryIsFarFromItsPeak) {
+  StreamProgram program{{argument}, {}};
+  auto add = [&](int64_t bytes) {
+    program.buffers.push_back({bytes});
+    return static_cast<int>(program.buffers.size()) - 1;
+  };
+  for (int layer = 0; layer < 8; ++layer) {
+    int saved = add(8);
+    program.body.insert(
+        program.body.end(),
+        {makeKernel(2 * layer, {0}, {0, saved}),
+         makeTransfer(2 * layer + 1, Stream::Download, {saved}, {}, 10)});
+  }
+  program.body.insert(program.body.end(), {makeKernel(16, {0}, {0}, 100),
+                                           makeKernel(17, {0}, {0, add(64)})});
+  EXPECT_EQ(simulate(scheduleVerified(program, 64).program).stepSeconds, 109);
+}
+
+TEST(Schedule, LargerLimitsShortenATrainingStep) {
+  StreamProgram program = makeStreamProgram(
+      makeTrainingStep({.layers = 16, .copySeconds = 8, .variesSizes = true}));
+  Schedule least = scheduleVerified(program, 0);
+  double quickest = simulate(least.program).stepSeconds;
+  for (int percent : {100, 102, 105, 110, 120, 150, 1000}) {
+    int64_t limit = least.deviceArenaBytes * percent / 100;
+    Schedule result = scheduleVerified(program, limit);
+    double seconds = simulate(result.program).stepSeconds;
+    EXPECT_LE(result.deviceArenaBytes, limit);
+    EXPECT_LE(seconds, 1.0005 * quickest) << percent;
+    quickest = std::min(quickest, seconds);
+  }
+  EXPECT_LT(quickest, 0.9 * simulate(least.program).stepSeconds);
 }
