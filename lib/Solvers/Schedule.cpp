@@ -37,7 +37,7 @@ static void notePeak(const StreamProgram &program, const Timeline &timeline,
 }
 
 static Schedule layOut(const StreamProgram &program, const Timeline &timeline,
-                       Effort effort = Effort::Thorough) {
+                       Effort effort) {
   ArenaLayout device =
       assignOffsets(selectLives(program, timeline, Memory::Device), effort);
   ArenaLayout host =
@@ -100,7 +100,8 @@ static std::optional<Schedule> overlapWithin(const StreamProgram &program,
   std::vector<OverlapPlan> plans = planLadder(graph, least, limit);
   for (int attempt = 0; !plans.empty(); ++attempt) {
     OverlapPlan plan = takeBest(plans);
-    Schedule result = layOut(program, buildTimeline(program, plan.orders));
+    Schedule result =
+        layOut(program, buildTimeline(program, plan.orders), Effort::Thorough);
     int64_t excess = result.deviceArenaBytes - limit;
     if (excess <= 0)
       return result;
@@ -139,7 +140,7 @@ Schedule shardfit::schedule(const StreamProgram &program,
     return layOut(program, fits ? moved : timeline, effort);
   }
 
-  Schedule least = layOut(program, timeline);
+  Schedule least = layOut(program, timeline, effort);
   std::optional<Schedule> overlapped = overlapWithin(
       program, graph, leastLive, std::max(limit, least.deviceArenaBytes));
   if (!overlapped)

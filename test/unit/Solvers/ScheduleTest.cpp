@@ -294,7 +294,7 @@ TEST(Schedule, LargerLimitsShortenATrainingStep) {
     double seconds = simulate(result.program).stepSeconds;
     EXPECT_LE(result.deviceArenaBytes, limit);
     EXPECT_LE(seconds, 1.0005 * quickest) << percent;
+    EXPECT_LT(seconds, simulate(least.program).stepSeconds) << percent;
     quickest = std::min(quickest, seconds);
   }
-  EXPECT_LT(quickest, 0.9 * simulate(least.program).stepSeconds);
 }
