@@ -19,7 +19,14 @@ function(add_stand_in_library target file)
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_include_directories(${target} SYSTEM PUBLIC ${SHARDFIT_CUDA_INCLUDE_DIRS})
   # Allocations and queued work must outlive a dlclose.
-  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,defs)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  if(SHARDFIT_SANITIZE)
+    # The sanitizer's symbols come from the executable.
+    target_compile_options(${target} PUBLIC -fsanitize=${SHARDFIT_SANITIZE} -g1)
+    target_link_options(${target} PUBLIC -fsanitize=${SHARDFIT_SANITIZE})
+  else()
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
+  endif()
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${file} SUFFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-in
@@ -47,6 +54,7 @@ set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS "${lane_o
 
 add_stand_in_library(StandInDriver libcuda.so.1
   Libraries/DriverContexts.cpp
+  Libraries/DriverGraphs.cpp
   Libraries/DriverMemory.cpp
   Libraries/DriverModules.cpp
   Ptx/Conversions.cpp
@@ -76,5 +84,9 @@ add_stand_in_library(StandInCufft libcufft.so.12 Libraries/Cufft.cpp)
 foreach(library StandInDriver StandInNccl StandInCublasLt StandInCufft)
   target_link_libraries(${library} PRIVATE StandInMachine)
 endforeach()
+
+if(EXISTS ${SHARDFIT_CUDA_INCLUDE}/nvtx3/nvToolsExt.h)
+  add_stand_in_library(StandInProfiler libshardfit-profiler.so Libraries/Profiler.cpp)
+endif()
 
 add_subdirectory(Tests)

@@ -171,7 +171,7 @@ cufftResult execute(const char *name, cufftHandle handle, cufftType type,
            ? runTransform<float>
            : runTransform<double>)(machine.memory, transform, actor);
     };
-    machine.scheduler.enqueue(stream->index, {name, run});
+    machine.submit(*stream, {name, run});
   });
 }
 

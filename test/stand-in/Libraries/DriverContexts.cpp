@@ -13,8 +13,34 @@ std::atomic<bool> isInitialized = false;
 
 struct Event {
   std::shared_ptr<Context> context;
+  bool isTimed = false;
   std::optional<Mark> latestRecord;
+  /// Set instead, if the latest record was captured.
+  CapturePoint captured;
+  /// Of the latest record, once its stream has reached it.
+  std::shared_ptr<std::optional<std::chrono::steady_clock::time_point>> time;
 };
+
+/// A stream that waits for a captured event joins its capture.
+void waitInCapture(const std::shared_ptr<StreamHandle> &stream,
+                   const Event &event) {
+  const std::shared_ptr<Capture> &capture = event.captured.capture;
+  if (!capture)
+    fail(CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+         "a captured stream waits for work outside its capture");
+  if (!capture->isOpen)
+    fail(CUDA_ERROR_CAPTURED_EVENT,
+         "the event was last recorded in a capture that has ended");
+  if (!stream->isCapturing()) {
+    stream->captured = {capture};
+    stream->lane = capture->lanes.size();
+    capture->lanes.push_back(stream);
+  }
+  if (stream->captured.capture != capture)
+    fail(CUDA_ERROR_STREAM_CAPTURE_MERGE, "the wait would merge two captures");
+  stream->captured.frontier.insert(event.captured.frontier.begin(),
+                                   event.captured.frontier.end());
+}
 
 void requireDevice(int device) {
   if (device < 0 || device >= settings::devices.get())
@@ -69,6 +95,11 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
        "an illegal instruction was encountered"},
       {CUDA_ERROR_MISALIGNED_ADDRESS, "misaligned address"},
       {CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure"},
+      {CUDA_ERROR_NOT_PERMITTED, "operation not permitted"},
+      {CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+       "operation not permitted when stream is capturing"},
+      {CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+       "operation failed due to a previous error during capture"},
       {CUDA_ERROR_NOT_SUPPORTED, "operation not supported"}};
   auto found = texts.find(error);
   if (text)
@@ -127,7 +158,11 @@ CUresult cuStreamDestroy(CUstream stream) {
 CUresult cuStreamQuery(CUstream stream) {
   bool isDone = true;
   CUresult status = driverCall(__func__, [&](Machine &machine) {
-    isDone = machine.scheduler.drain(machine.stream(stream)->index);
+    auto queried = machine.stream(stream);
+    if (queried->isCapturing())
+      fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+           "a stream cannot be queried while it is captured");
+    isDone = machine.scheduler.drain(queried->index);
   });
   return isDone ? status : CUDA_ERROR_NOT_READY;
 }
@@ -135,12 +170,16 @@ CUresult cuStreamQuery(CUstream stream) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return driverCall(__func__, [&](Machine &machine) {
     require(flags == 0, "unsupported flags ", flags);
-    size_t index = machine.stream(stream)->index;
+    auto waiting = machine.stream(stream);
     auto awaited = machine.find<Event>(event);
     requireAlive(*awaited->context);
     // An event that was never recorded counts as done.
-    if (awaited->latestRecord)
-      machine.scheduler.enqueueWait(index, *awaited->latestRecord);
+    if (!awaited->latestRecord && !awaited->captured.capture)
+      return;
+    if (waiting->isCapturing() || awaited->captured.capture)
+      waitInCapture(waiting, *awaited);
+    else
+      machine.scheduler.enqueueWait(waiting->index, *awaited->latestRecord);
   });
 }
 
@@ -148,8 +187,8 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
   return driverCall(__func__, [&](Machine &machine) {
     require((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0,
             "unsupported flags ", flags);
-    output(event) = machine.addHandle<CUevent>(
-        std::make_shared<Event>(Event{Machine::current()}));
+    output(event) = machine.addHandle<CUevent>(std::make_shared<Event>(
+        Event{Machine::current(), (flags & CU_EVENT_DISABLE_TIMING) == 0}));
   });
 }
 
@@ -165,6 +204,43 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     if (recorded->context != source->context)
       fail(CUDA_ERROR_INVALID_HANDLE,
            "the event and the stream belong to different contexts");
+    *recorded = {recorded->context, recorded->isTimed, {}, source->captured};
+    if (source->isCapturing())
+      return;
+    if (recorded->isTimed) {
+      recorded->time = std::make_shared<decltype(Event::time)::element_type>();
+      machine.submit(*source,
+                     {"a time stamp", [time = recorded->time](const Actor &) {
+                        *time = std::chrono::steady_clock::now();
+                      }});
+    }
     recorded->latestRecord = machine.scheduler.mark(source->index);
+  });
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+  return driverCall(__func__, [&](Machine &machine) {
+    auto timeOf = [&](CUevent handle) {
+      auto event = machine.find<Event>(handle);
+      if (!event->time)
+        fail(CUDA_ERROR_INVALID_HANDLE,
+             "the event has no timing, is captured, or was never recorded");
+      if (!*event->time)
+        fail(CUDA_ERROR_NOT_READY, "the event has not completed");
+      return **event->time;
+    };
+    auto first = timeOf(start);
+    output(milliseconds) =
+        std::chrono::duration<float, std::milli>(timeOf(end) - first).count();
+  });
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+  return driverCall(__func__, [&](Machine &machine) {
+    require(function != nullptr, "the function is null");
+    machine.submit(*machine.currentStream(stream),
+                   {"a host function", [=](const Actor &) {
+                      Machine::runHostFunction(function, data);
+                    }});
   });
 }

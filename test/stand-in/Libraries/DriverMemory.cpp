@@ -56,6 +56,9 @@ void enqueueCopy(Machine &machine, CUstream handle, const Copy &copy) {
   Kind to =
       classify(memory, device, copy.target.address, copy.span(copy.target));
   requireDisjoint(copy);
+  if (stream->isCapturing() && (from == Kind::Pageable || to == Kind::Pageable))
+    fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+         "a copy of pageable memory cannot be captured");
 
   // As in the driver, pageable memory is read before the call returns.
   std::string staged;
@@ -78,8 +81,10 @@ void enqueueCopy(Machine &machine, CUstream handle, const Copy &copy) {
       std::memcpy(target, source, copy.width);
     }
   };
-  machine.scheduler.enqueue(stream->index, {"a copy", std::move(run)});
-  if (to == Kind::Pageable || (from != Kind::Device && to != Kind::Device))
+  machine.submit(*stream, {"a copy", std::move(run)});
+  bool blocks =
+      to == Kind::Pageable || (from != Kind::Device && to != Kind::Device);
+  if (blocks && !stream->isCapturing())
     machine.synchronize(*stream);
 }
 
@@ -105,6 +110,7 @@ Rows describeRows(Machine &machine, CUmemorytype type, const void *host,
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   return driverCall(__func__, [&](Machine &machine) {
+    machine.requireNoCapture();
     int device = Machine::current()->device;
     uint64_t capacity = settings::deviceBytes.get();
     if (bytes > capacity || machine.memory.bytesOn(device) > capacity - bytes)
@@ -117,6 +123,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr address) {
   return cleanupCall(__func__, [&](Machine &machine) {
+    machine.requireNoCapture();
     if (address != 0)
       machine.memory.free(Residence::Device, address);
   });
@@ -124,6 +131,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
   return driverCall(__func__, [&](Machine &machine) {
+    machine.requireNoCapture();
     require((flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP)) ==
                 0,
             "only PORTABLE and DEVICEMAP are allowed");
@@ -137,6 +145,7 @@ CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags) {
 
 CUresult cuMemFreeHost(void *pointer) {
   return cleanupCall(__func__, [&](Machine &machine) {
+    machine.requireNoCapture();
     if (pointer)
       machine.memory.free(Residence::PinnedHost,
                           reinterpret_cast<uint64_t>(pointer));
@@ -175,6 +184,6 @@ CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t bytes,
       std::memset(machine.memory.touch(actor, Access::Write, target, bytes),
                   value, bytes);
     };
-    machine.scheduler.enqueue(stream->index, {"a memset", run});
+    machine.submit(*stream, {"a memset", run});
   });
 }

@@ -27,6 +27,7 @@ struct Transfer {
   ncclRedOp_t reduction = ncclSum;
   int peer = 0;
   uint64_t sourceBytes = 0, targetBytes = 0;
+  bool isCaptured = false;
 
   bool isCollective() const { return kind < TransferKind::Send; }
 };
@@ -64,6 +65,8 @@ struct Communicator {
   /// The number of calls so far, by channel and by whether they receive.
   std::map<std::pair<Channel, bool>, uint64_t> issued;
   size_t splitCount = 0;
+  /// The network has failed: its work never ends, and a poll says why.
+  bool hasLostPeer = false;
   /// While a call is in progress: tries to finish it, and says if it did.
   std::function<bool()> finishCall;
   std::vector<std::shared_ptr<StreamHandle>> unpolledStreams;

@@ -109,6 +109,7 @@ const char *ncclGetErrorString(ncclResult_t result) {
       {ncclUnhandledCudaError, "unhandled cuda error"},
       {ncclInvalidArgument, "invalid argument"},
       {ncclInvalidUsage, "invalid usage"},
+      {ncclRemoteError, "remote process exited or there was a network error"},
       {ncclInProgress, "NCCL operation in progress"}};
   auto found = texts.find(result);
   return found == texts.end() ? "unknown result code" : found->second;
@@ -200,12 +201,14 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *state) {
     return status;
   *state = ncclCall(__func__, [&](Machine &machine) {
     auto communicator = machine.find<Communicator>(handle);
-    if (communicator->finishCall && !communicator->finishCall()) {
+    bool wasInCall = communicator->finishCall != nullptr;
+    if (wasInCall && !communicator->finishCall()) {
       machine.scheduler.checkPatience("a new communicator waits for a rank");
       return ncclInProgress;
     }
     communicator->finishCall = nullptr;
-    return ncclSuccess;
+    return communicator->hasLostPeer && !wasInCall ? ncclRemoteError
+                                                   : ncclSuccess;
   });
   return ncclSuccess;
 }

@@ -1,6 +1,7 @@
 //===- NcclGroups.cpp - Matches and launches transfers --------------------===//
 
 #include "Libraries/Nccl.h"
+#include "Machine/Settings.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -67,6 +68,8 @@ void checkAgreement(const Match &match, size_t seat, const Transfer &ours) {
     failUsage("ranks disagree: device ", seats[match.firstSeat].device,
               " calls ", describe(theirs), ", but device ", seats[seat].device,
               " calls ", describe(ours));
+  if (ours.isCaptured != theirs.isCaptured)
+    failUsage("all ranks must capture ", nameOf(ours.kind), ", or none");
   if (match.firstThread == std::this_thread::get_id() &&
       match.firstGroup != lastGroupNumber)
     failUsage("a thread that drives several devices must put their calls in "
@@ -159,23 +162,47 @@ void launch(Machine &machine, const std::vector<Call> &calls) {
   for (const Call &call : calls)
     work.meetings.push_back(takeSeat(machine, call));
   Point point = scheduler.enqueue(stream, work);
-  for (const auto &[meeting, seat] : work.meetings)
-    meeting->seats[seat].point = point;
+  // A rank that never takes its seat keeps every stream of the meeting waiting.
+  bool isLost = ++context.transferCount > settings::ncclLaunches.get();
+  if (!isLost)
+    for (const auto &[meeting, seat] : work.meetings)
+      meeting->seats[seat].point = point;
   context.lastTransfer = point;
   context.lastCommunicator = calls.back().communicator->clique->number;
 
   for (const Call &call : calls) {
-    Communicator *communicator = call.communicator.get();
-    checkSelfTransfers(*communicator);
+    call.communicator->hasLostPeer |= isLost;
+    checkSelfTransfers(*call.communicator);
     if (call.stream->index != stream)
       scheduler.enqueueWait(call.stream->index, scheduler.mark(stream));
-    call.stream->awaitsPoll = true;
-    communicator->unpolledStreams.push_back(call.stream);
-    communicator->finishCall = [communicator] {
-      communicator->releaseStreams();
-      return true;
-    };
   }
+}
+
+/// The calls meet those of the other ranks anew at each launch of the graph.
+void capture(Machine &machine, const std::vector<Call> &calls) {
+  for (const Call &call : calls)
+    if (call.stream != calls[0].stream)
+      fail(CUDA_ERROR_NOT_SUPPORTED, "a captured group must use one stream");
+  checkOverlap(calls);
+  calls[0].stream->addNode([&machine, calls](const auto &replaying) {
+    std::vector<Call> replayed = calls;
+    for (Call &call : replayed) {
+      call.stream = replaying;
+      call.transfer.isCaptured = true;
+    }
+    ++lastGroupNumber;
+    launch(machine, replayed);
+  });
+}
+
+void awaitPoll(const Call &call) {
+  Communicator *communicator = call.communicator.get();
+  call.stream->awaitsPoll = true;
+  communicator->unpolledStreams.push_back(call.stream);
+  communicator->finishCall = [communicator] {
+    communicator->releaseStreams();
+    return true;
+  };
 }
 
 ncclResult_t launchGroup(Machine &machine, const std::vector<Call> &calls) {
@@ -185,8 +212,14 @@ ncclResult_t launchGroup(Machine &machine, const std::vector<Call> &calls) {
     requireAlive(*call.stream->context);
     byDevice[call.stream->context->device].push_back(call);
   }
-  for (const auto &[device, own] : byDevice)
-    launch(machine, own);
+  for (const auto &[device, own] : byDevice) {
+    if (std::ranges::any_of(
+            own, [](const Call &call) { return call.stream->isCapturing(); }))
+      capture(machine, own);
+    else
+      launch(machine, own);
+    std::ranges::for_each(own, awaitPoll);
+  }
   return calls.empty() ? ncclSuccess : ncclInProgress;
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 thread_local std::shared_ptr<Context> currentContext;
 thread_local std::string threadMessage;
+thread_local bool isInHostFunction = false;
 
 /// The codes of faults on the device, which CUDA makes sticky too.
 bool isFault(CUresult code) {
@@ -29,6 +30,11 @@ Machine &Machine::get() {
 
 CUresult Machine::call(const char *name, Mode mode,
                        const std::function<void()> &body) {
+  if (isInHostFunction) {
+    std::fprintf(stderr, "stand-in: %s: a host function must not call CUDA\n",
+                 name);
+    return CUDA_ERROR_NOT_PERMITTED;
+  }
   std::scoped_lock lock(mutex);
   CUresult before = faultCode;
   Failure failure{faultCode, faultMessage};
@@ -42,6 +48,9 @@ CUresult Machine::call(const char *name, Mode mode,
   } catch (const std::bad_alloc &) {
     failure = {CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory"};
   }
+  for (const std::shared_ptr<Capture> &capture : openCaptures)
+    if (capture->thread == std::this_thread::get_id())
+      capture->isSpoiled = true;
   // Only the first fault is worth a line.
   if (faultCode == CUDA_SUCCESS ||
       (before == faultCode && !isFault(failure.code)))
@@ -121,6 +130,41 @@ void Machine::synchronize(const StreamHandle &stream) {
     if (faultCode != CUDA_SUCCESS)
       fail(faultCode, faultMessage);
   }
+}
+
+void StreamHandle::addNode(decltype(GraphNode::enqueue) enqueue) {
+  Capture &capture = *captured.capture;
+  if (capture.isSpoiled)
+    fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+         "an earlier error has spoiled the capture");
+  capture.nodes.push_back({lane, captured.frontier, std::move(enqueue)});
+  captured.frontier = {capture.nodes.size() - 1};
+}
+
+void Machine::submit(StreamHandle &stream, Work work) {
+  if (!stream.isCapturing()) {
+    scheduler.enqueue(stream.index, std::move(work));
+    return;
+  }
+  stream.addNode([this, work = std::move(work)](const auto &replaying) {
+    scheduler.enqueue(replaying->index, work);
+  });
+}
+
+void Machine::requireNoCapture() const {
+  for (const std::shared_ptr<Capture> &capture : openCaptures)
+    if (capture->isGlobal || (!capture->isRelaxed &&
+                              capture->thread == std::this_thread::get_id())) {
+      capture->isSpoiled = true;
+      fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+           "this call is not allowed during a capture");
+    }
+}
+
+void Machine::runHostFunction(CUhostFn function, void *data) {
+  isInHostFunction = true;
+  function(data);
+  isInHostFunction = false;
 }
 
 void requireAlive(const Context &context) {

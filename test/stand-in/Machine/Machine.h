@@ -3,6 +3,7 @@
 #ifndef SHARDFIT_STANDIN_MACHINE_MACHINE_H
 #define SHARDFIT_STANDIN_MACHINE_MACHINE_H
 
+#include "Machine/Capture.h"
 #include "Machine/Failure.h"
 #include "Machine/Memory.h"
 #include "Machine/Scheduler.h"
@@ -19,6 +20,7 @@ struct Context {
   /// The device's latest NCCL launch, and its communicator's number.
   std::optional<Point> lastTransfer;
   uint64_t lastCommunicator = 0;
+  int64_t transferCount = 0;
 };
 
 struct StreamHandle {
@@ -26,6 +28,12 @@ struct StreamHandle {
   size_t index = 0;
   /// NCCL has answered `ncclInProgress`, and has not been polled since.
   bool awaitsPoll = false;
+  /// While the stream is being captured, its place and its lane there.
+  CapturePoint captured;
+  size_t lane = 0;
+
+  bool isCapturing() const { return captured.capture != nullptr; }
+  void addNode(decltype(GraphNode::enqueue) enqueue);
 };
 
 /// One lock guards everything, and is held while work runs.
@@ -78,6 +86,14 @@ public:
   /// Blocks, giving up the lock while other ranks catch up.
   void synchronize(const StreamHandle &stream);
 
+  /// Enqueues the work, or adds it to the stream's capture.
+  void submit(StreamHandle &stream, Work work);
+  /// For a call that may wait for the device, which a capture forbids.
+  void requireNoCapture() const;
+  /// Fails the CUDA calls that `function` makes.
+  static void runHostFunction(CUhostFn function, void *data);
+
+  std::vector<std::shared_ptr<Capture>> openCaptures;
   Memory memory;
   Scheduler scheduler;
 

@@ -3,6 +3,7 @@ add_shardfit_unit_test(StandInTests
   CublasLtTest.cpp
   CufftTest.cpp
   Fixture.cpp
+  GraphTest.cpp
   KernelTest.cpp
   NcclTest.cpp
   StreamTest.cpp

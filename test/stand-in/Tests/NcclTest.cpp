@@ -173,6 +173,23 @@ TEST(NcclMisuse, RanksDisagree) {
   });
 }
 
+TEST(NcclMisuse, OnlyOneRankCaptures) {
+  expectFailure("all ranks must capture", [](Rank &rank) {
+    if (rank.ordinal == 0) {
+      rank.allReduce(rank.world, rank.stream);
+      return;
+    }
+    CUgraph graph = nullptr;
+    CUgraphExec executable = nullptr;
+    EXPECT_CUDA(
+        cuStreamBeginCapture(rank.stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    rank.allReduce(rank.world, rank.stream);
+    EXPECT_CUDA(cuStreamEndCapture(rank.stream, &graph));
+    EXPECT_CUDA(cuGraphInstantiate(&executable, graph, 0));
+    cuGraphLaunch(executable, rank.stream);
+  });
+}
+
 TEST(NcclMisuse, RanksLaunchInDifferentOrders) {
   expectFailure("different orders", [](Rank &rank) {
     ncclComm_t child = rank.split(0, 0);
