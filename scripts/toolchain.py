@@ -20,6 +20,7 @@ BUILD_PACKAGES = (
     "ccache",
     "clang-22",
     "cmake",
+    "iproute2",
     "libcli11-dev",
     "libdnnl-dev",
     "libgtest-dev",
@@ -27,12 +28,14 @@ BUILD_PACKAGES = (
     "liblld-22-dev",
     "libmlir-22-dev",
     "libopenblas-dev",
+    "libopenmpi-dev",
     "lld-22",
     "llvm-22-dev",
     "llvm-22-tools",
     "mlir-22-tools",
     "ninja-build",
     "nlohmann-json3-dev",
+    "openmpi-bin",
     "zlib1g-dev",
 )
 LINT_PACKAGES = ("clang-format-22", "clang-tidy-22", "git", "shellcheck")
@@ -47,6 +50,7 @@ CUDA_WHEELS = {
     "nvidia-cuda-nvcc": "13.0.88",
     "nvidia-cuda-runtime": "13.0.96",
     "nvidia-nccl-cu13": "2.28.9",
+    "nvidia-nvtx": "13.0.85",
     "nvidia-nvvm": "13.0.88",
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,14 @@ config.test_source_root = str(tests)
 config.test_exec_root = str(build / "test")
 config.environment["PATH"] = os.pathsep.join([str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]])
 
+config.environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+unshare = "unshare" if os.geteuid() == 0 else "unshare --map-root-user"
+
+
+def succeeds(command):
+    return subprocess.run(command, shell=True, capture_output=True, check=False).returncode == 0
+
+
 config.substitutions += [
     ("%python", config.python),
     ("%examples", str(tests.parent / "examples")),
@@ -26,11 +35,22 @@ config.substitutions += [
     ("%exits", f"{config.python} {tests / 'Tools/Inputs/exits.py'}"),
     ("%stand-in", f"env LD_LIBRARY_PATH={build / 'stand-in'}"),
     ("%ptxas", config.ptxas),
+    ("%build", str(build)),
+    ("%mpirun", "mpirun --quiet --oversubscribe --bind-to none --timeout 300"),
+    ("%unshare", unshare),
 ]
 if platform.machine() == "x86_64":
     config.available_features.add("x86-64")
 if config.has_cuda:
     config.available_features.add("stand-in")
+if (build / "stand-in/libshardfit-profiler.so").exists():
+    config.available_features.add("nvtx")
+if shutil.which("mpirun") and "SHARDFIT_OPEN_MPI_INCLUDE-NOTFOUND" not in (build / "CMakeCache.txt").read_text():
+    config.available_features.add("mpi")
+if succeeds(f"{unshare} --net --uts ip link add name near type veth peer name far"):
+    config.available_features.add("network-namespaces")
+if succeeds(f"{unshare} --mount mount -t tmpfs tmpfs {build}"):
+    config.available_features.add("mount-namespaces")
 if Path(config.ptxas).exists():
     config.available_features.add("ptxas")
 find_jax = "import importlib.util, sys; sys.exit(importlib.util.find_spec('jax') is None)"

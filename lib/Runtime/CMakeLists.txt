@@ -5,9 +5,17 @@ add_subdirectory(TensorIO)
 add_subdirectory(Core)
 add_subdirectory(Cpu)
 add_subdirectory(Cuda)
+add_subdirectory(Mpi)
 
 add_shardfit_library(ShardfitRuntime
   Inputs.cpp
+  Instance.cpp
+  Launcher.cpp
+  OutputFiles.cpp
   Run.cpp
   RunCommand.cpp
-  LINK ShardfitArtifact ShardfitRuntimeCpu ShardfitRuntimeCuda)
+  ShardedFiles.cpp
+  Signals.cpp
+  LINK ShardfitArtifact ShardfitRuntimeCpu ShardfitRuntimeCuda ShardfitRuntimeMpi)
+
+add_subdirectory(CApi)

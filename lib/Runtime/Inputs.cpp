@@ -1,5 +1,7 @@
 //===- Inputs.cpp - Checking and generating arguments ---------------------===//
 
+#include "Inputs.h"
+
 #include "shardfit/Runtime/Core/Machine.h"
 #include "shardfit/Runtime/Failure.h"
 #include "shardfit/Runtime/Run.h"
@@ -8,37 +10,41 @@
 using namespace shardfit;
 using namespace shardfit::runtime;
 
-static void checkInput(const TensorInfo &argument, const HostTensor &input,
-                       size_t index) {
-  if (input.elementType != argument.elementType ||
-      input.shape != argument.shape)
+void runtime::checkInputType(const Manifest &manifest, size_t index,
+                             ElementType type, const Shape &shape) {
+  const TensorInfo &argument = manifest.arguments[index];
+  if (type != argument.elementType || shape != argument.shape)
     fail(argument.location, argument.location.empty() ? "" : ": ", "argument ",
          index, argument.name.empty() ? "" : " (" + argument.name + ")",
          " is a ", formatTensorType(argument.elementType, argument.shape),
-         ", but input arr_", index, " is a ",
-         formatTensorType(input.elementType, input.shape));
-  require(checkedByteSize(input.elementType, input.shape) ==
-              std::ssize(input.data),
-          "the data of input ", index, " does not match its shape");
+         ", but input arr_", index, " is a ", formatTensorType(type, shape));
+}
+
+void runtime::checkInputCount(const Manifest &manifest, size_t count) {
+  const std::vector<TensorInfo> &arguments = manifest.arguments;
+  if (count == arguments.size())
+    return;
+  // The first argument that is missing, or else the last.
+  std::string location =
+      arguments.empty()
+          ? ""
+          : arguments[std::min(count, arguments.size() - 1)].location;
+  fail(location, location.empty() ? "" : ": ", "the program takes ",
+       counted(arguments.size(), "argument"), ", but the inputs hold ",
+       counted(count, "tensor"));
 }
 
 Status shardfit::checkInputs(const Manifest &manifest,
                              const TensorList &inputs) {
   return catchFailure([&] {
-    const std::vector<TensorInfo> &arguments = manifest.arguments;
-    if (inputs.size() != arguments.size()) {
-      // The first argument that is missing, or else the last.
-      std::string location =
-          arguments.empty()
-              ? ""
-              : arguments[std::min(inputs.size(), arguments.size() - 1)]
-                    .location;
-      fail(location, location.empty() ? "" : ": ", "the program takes ",
-           counted(arguments.size(), "argument"), ", but the inputs hold ",
-           counted(inputs.size(), "tensor"));
+    checkInputCount(manifest, inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const HostTensor &input = inputs[i];
+      checkInputType(manifest, i, input.elementType, input.shape);
+      require(checkedByteSize(input.elementType, input.shape) ==
+                  std::ssize(input.data),
+              "the data of input ", i, " does not match its shape");
     }
-    for (size_t i = 0; i < inputs.size(); ++i)
-      checkInput(arguments[i], inputs[i], i);
   });
 }
 
@@ -63,15 +69,37 @@ static T randomScalar(uint64_t bits, bool isTruthValue) {
   }
 }
 
-static HostTensor randomTensor(const TensorInfo &info, uint64_t seed) {
-  HostTensor tensor = HostTensor::zeros(info.elementType, info.shape);
-  bool isTruthValue = info.elementType == ElementType::I1;
-  visitScalarType(info.elementType, [&]<typename T>(T) {
-    std::byte *data = tensor.data.data();
-    for (size_t i = 0, count = tensor.data.size() / sizeof(T); i < count; ++i)
-      storeScalar(data, i, randomScalar<T>(randomBits(seed, i), isTruthValue));
-  });
-  return tensor;
+namespace {
+class RandomTensors : public TensorSource {
+public:
+  RandomTensors(const Manifest &manifest, uint64_t seed)
+      : arguments(manifest.arguments), seed(seed) {}
+
+  void read(size_t index, const BoxCopy &box,
+            std::byte *target) const override {
+    ElementType type = arguments[index].elementType;
+    uint64_t tensorSeed = randomBits(seed, index);
+    visitScalarType(type, [&]<typename T>(T) {
+      for (int64_t run = 0, runs = box.runCount(); run < runs; ++run) {
+        auto [from, to] = box.locate(run);
+        size_t first = from / sizeof(T), count = box.runBytes / sizeof(T);
+        for (size_t i = 0; i < count; ++i)
+          storeScalar(target + to, i,
+                      randomScalar<T>(randomBits(tensorSeed, first + i),
+                                      type == ElementType::I1));
+      }
+    });
+  }
+
+private:
+  const std::vector<TensorInfo> &arguments;
+  uint64_t seed;
+};
+} // namespace
+
+std::unique_ptr<TensorSource> runtime::generateShards(const Manifest &manifest,
+                                                      uint64_t seed) {
+  return std::make_unique<RandomTensors>(manifest, seed);
 }
 
 Result<TensorList> shardfit::generateInputs(const Manifest &manifest,
@@ -84,8 +112,14 @@ Result<TensorList> shardfit::generateInputs(const Manifest &manifest,
               .value_or(INT64_MAX));
     requireHostMemory(bytes, "the inputs");
     TensorList inputs;
-    for (const TensorInfo &argument : manifest.arguments)
-      inputs.push_back(randomTensor(argument, randomBits(seed, inputs.size())));
+    RandomTensors source(manifest, seed);
+    for (const TensorInfo &argument : manifest.arguments) {
+      HostTensor tensor =
+          HostTensor::zeros(argument.elementType, argument.shape);
+      source.read(inputs.size(), {.runBytes = std::ssize(tensor.data)},
+                  tensor.data.data());
+      inputs.push_back(std::move(tensor));
+    }
     return inputs;
   });
 }

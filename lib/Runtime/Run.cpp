@@ -2,9 +2,9 @@
 
 #include "shardfit/Runtime/Run.h"
 
-#include "shardfit/Runtime/Core/Machine.h"
-#include "shardfit/Runtime/Core/SharedLibrary.h"
-#include "shardfit/Runtime/Cpu/CpuBackend.h"
+#include "Instance.h"
+
+#include "shardfit/Runtime/Core/Execute.h"
 #include "shardfit/Runtime/Cuda/CudaBackend.h"
 #include "shardfit/Runtime/Failure.h"
 #include "shardfit/Runtime/Manifest.h"
@@ -14,23 +14,6 @@
 using namespace shardfit;
 using namespace shardfit::runtime;
 
-static void requireCpuFeatures(const Manifest &manifest) {
-  std::string list;
-  for (const std::string &feature : missingCpuFeatures(manifest.cpuFeatures))
-    list += (list.empty() ? "" : ", ") + feature;
-  require(list.empty(),
-          "the artifact uses instructions that this processor lacks (", list,
-          "): compile the program on this machine");
-}
-
-static void requireRoomForResults(const Manifest &manifest) {
-  double bytes = 0;
-  for (const TensorInfo &result : manifest.results)
-    bytes += static_cast<double>(elementCount(result.shape) *
-                                 byteWidth(result.elementType));
-  requireHostMemory(bytes, "the results");
-}
-
 Result<RunResult> shardfit::runArtifact(const Artifact &artifact,
                                         const TensorList &inputs,
                                         const RunOptions &options) {
@@ -38,22 +21,12 @@ Result<RunResult> shardfit::runArtifact(const Artifact &artifact,
     const Manifest &manifest = artifact.manifest;
     unwrap(validateManifest(manifest));
     unwrap(checkInputs(manifest, inputs));
-    requireCpuFeatures(manifest);
     requireRoomForResults(manifest);
-
-    SharedLibrary code(artifact.sharedObject);
-    Program program{.manifest = manifest,
-                    .ptx = artifact.ptx,
-                    .constants = artifact.constants};
-    code.bind(program.step, "shardfit_step");
-    bool isCpu = manifest.target == Target::Cpu;
-    if (isCpu)
-      for (const KernelInfo &kernel : manifest.kernels)
-        code.bind(program.cpuKernels.emplace_back(), kernel.symbol.c_str());
-    std::unique_ptr<Backend> backend =
-        isCpu ? createCpuBackend(program, options)
-              : createCudaBackend(program, options);
-    return execute(program, *backend, inputs, options);
+    Instance instance(artifact, options);
+    RunResult result =
+        repeatSteps(instance.getMesh(), TensorsInMemory(inputs), options);
+    result.outputs = instance.getMesh().gather(indicesOf(manifest.results));
+    return result;
   });
 }
 
@@ -66,6 +39,8 @@ std::string shardfit::formatRunJson(const Manifest &manifest,
   };
   add("target", std::quoted(manifest.target == Target::Cpu ? "cpu" : "cuda"));
   add("devices", manifest.deviceCount);
+  add("processes", figures.processes);
+  add("launch", std::quoted(figures.usedGraph ? "graph" : "plain"));
   add("repeat", repeat);
   add("peak_device_bytes", figures.peakDeviceBytes);
   add("peak_host_bytes", figures.peakHostBytes);

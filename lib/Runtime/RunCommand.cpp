@@ -2,13 +2,18 @@
 
 #include "shardfit/Runtime/RunCommand.h"
 
+#include "Inputs.h"
+#include "Instance.h"
+#include "OutputFiles.h"
+#include "ShardedFiles.h"
+
+#include "shardfit/Runtime/Core/Execute.h"
 #include "shardfit/Runtime/Failure.h"
+#include "shardfit/Runtime/Launcher.h"
+#include "shardfit/Runtime/Mpi/MpiGroup.h"
 #include "shardfit/Runtime/TensorIO.h"
 #include "shardfit/Support/ByteSize.h"
-#include "shardfit/Support/Files.h"
 
-#include <csignal>
-#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <unistd.h>
@@ -33,50 +38,59 @@ public:
 private:
   bool isTerminal = isatty(STDERR_FILENO) != 0;
 };
+
+/// The arguments, which are whole only if they have to be.
+class RunInputs {
+public:
+  RunInputs(const Manifest &manifest, const RunCommandOptions &options,
+            bool needsWhole, const ProcessGroup &processes) {
+    bool isGenerated = options.inputsPath.empty();
+    if (!needsWhole && !isGenerated)
+      source = openSafetensors(options.inputsPath, manifest);
+    // One process saves time by generating once for all replicas and repeats.
+    if (!needsWhole && isGenerated && processes.size() > 1)
+      source = generateShards(manifest, options.seed);
+    if (source)
+      return;
+    whole = unwrap(isGenerated ? generateInputs(manifest, options.seed)
+                               : readTensors(options.inputsPath));
+    unwrap(checkInputs(manifest, whole));
+    source = std::make_unique<TensorsInMemory>(whole);
+  }
+
+  TensorList whole;
+  std::unique_ptr<TensorSource> source;
+};
 } // namespace
 
-/// Finds a mistyped path before a long run, and before another file is written.
-static void requireWritable(const std::string &path) {
-  if (path.empty() || path == "-")
-    return;
-  std::error_code ignored;
-  std::filesystem::file_status status = std::filesystem::status(path, ignored);
-  require(!is_directory(status), "cannot write '", path, "': it is a folder");
-  if (is_other(status))
-    return;
-  std::filesystem::path folder =
-      std::filesystem::path(path).parent_path() / ".";
-  if (access(folder.c_str(), W_OK) != 0) {
-    std::string cause = std::generic_category().message(errno);
-    fail("cannot write '", path, "': ", cause);
-  }
+/// Ranks that differ in these would wait for each other, or mix two programs.
+static void requireAgreement(const Artifact &artifact,
+                             const RunCommandOptions &options,
+                             ProcessGroup &processes) {
+  auto requireSame = [&](std::string_view what, const std::string &own) {
+    std::vector<std::string> all = processes.gather(own);
+    for (size_t rank = 1; rank < all.size(); ++rank)
+      require(all[rank] == own, "ranks 0 and ", rank, " were given different ",
+              what);
+  };
+  requireSame("artifacts", fingerprintOf(artifact));
+  requireSame("values of --repeat", concat(options.run.repeat));
+  requireSame("values of --inputs or --seed",
+              options.inputsPath.empty() ? concat(options.seed) : "a file");
+  requireSame("values of --outputs", options.outputsPath);
+  requireSame("values of --trace", options.tracePath);
+  processes.barrier();
 }
 
-static void checkDestinations(const Manifest &manifest,
-                              const RunCommandOptions &options) {
-  require(options.outputsPath.empty() ||
-              options.outputsPath != options.jsonPath ||
-              options.jsonPath == "/dev/null",
-          "--outputs and --json name the same file");
-  requireWritable(options.outputsPath);
-  requireWritable(options.jsonPath);
-  std::vector<ElementType> types;
-  types.reserve(manifest.results.size());
-  for (const TensorInfo &result : manifest.results)
-    types.push_back(result.elementType);
-  unwrap(checkTensorFormat(options.outputsPath, types));
-}
-
-static RunResult runWithProgress(const Artifact &artifact,
-                                 const TensorList &inputs, RunOptions options) {
+static RunResult stepWithProgress(Mesh &mesh, const TensorSource &inputs,
+                                  RunOptions options, bool isShown) {
   ProgressLine progress;
-  if (!options.onProgress)
+  if (!options.onProgress && isShown)
     options.onProgress = [&](int64_t stepsDone, int64_t steps) {
-      progress.show(stepsDone < steps
-                        ? concat("Running step ", stepsDone + 1, " of ", steps)
-                        : "Gathering the results");
+      if (stepsDone < steps)
+        progress.show(concat("Running step ", stepsDone + 1, " of ", steps));
     };
-  return unwrap(runArtifact(artifact, inputs, options));
+  return repeatSteps(mesh, inputs, options);
 }
 
 /// Returns the summary's line.
@@ -103,6 +117,10 @@ static std::string summarize(const Manifest &manifest,
       "Ran ", counted(options.run.repeat, "step"), " on ",
       counted(manifest.deviceCount,
               manifest.target == Target::Cpu ? "CPU device" : "CUDA device"));
+  if (figures.processes > 1)
+    text += concat(" in ", figures.processes, " processes");
+  if (figures.usedGraph)
+    text += ", as a graph";
   if (options.inputsPath.empty() && !manifest.arguments.empty())
     text += concat(", with inputs generated from seed ", options.seed);
   text += ". Counted on the worst device:\n";
@@ -119,33 +137,71 @@ static std::string summarize(const Manifest &manifest,
   return text;
 }
 
+/// Steps, and then either gathers the results on the root or stages their file.
+static RunResult runAndCollect(const Artifact &artifact,
+                               const TensorSource &inputs,
+                               const RunCommandOptions &options,
+                               bool isCompared, ProcessGroup &processes,
+                               OutputFiles &files) {
+  const std::string &path = options.outputsPath;
+  bool isRoot = processes.isRoot();
+  bool writesShards = processes.isTrueOnAll(
+      !isRoot || (!isCompared && namesSafetensors(path) && canStage(path)));
+  bool gathers =
+      !writesShards && !processes.isTrueOnAll(!isCompared && path.empty());
+  if (gathers && isRoot)
+    requireRoomForResults(artifact.manifest);
+
+  RunOptions run = options.run;
+  run.isTraced = !options.tracePath.empty();
+  Instance instance(artifact, run, processes);
+  Mesh &mesh = instance.getMesh();
+  RunResult result = stepWithProgress(mesh, inputs, run, isRoot);
+  if (gathers)
+    result.outputs = mesh.gather(indicesOf(artifact.manifest.results));
+  else if (writesShards)
+    files.add(stageSafetensors(path, mesh, processes));
+  return result;
+}
+
 static void runOrThrow(const Artifact &artifact,
                        const RunCommandOptions &options,
-                       const std::optional<Reference> &reference) {
+                       const std::optional<Reference> &reference,
+                       ProcessGroup &processes) {
   const Manifest &manifest = artifact.manifest;
-  checkDestinations(manifest, options);
-  TensorList inputs =
-      unwrap(options.inputsPath.empty() ? generateInputs(manifest, options.seed)
-                                        : readTensors(options.inputsPath));
+  bool isRoot = processes.isRoot();
+  if (processes.size() > 1)
+    requireAgreement(artifact, options, processes);
+  if (isRoot)
+    checkDestinations(manifest, options);
+  RunInputs inputs(manifest, options, isRoot && reference, processes);
   std::optional<TensorList> expected;
-  if (!options.expectPath.empty())
+  if (isRoot && !options.expectPath.empty())
     expected = unwrap(readTensors(options.expectPath));
 
-  RunResult result = runWithProgress(artifact, inputs, options.run);
+  OutputFiles files;
+  RunResult result = runAndCollect(artifact, *inputs.source, options,
+                                   expected || reference, processes, files);
+  if (!isRoot)
+    return;
   std::string summary = summarize(manifest, result.figures, options);
   if (expected)
     summary += check(result.outputs, *expected, options.expectPath, options);
   if (reference)
-    summary += check(result.outputs, unwrap(reference->compute(inputs)),
+    summary += check(result.outputs, unwrap(reference->compute(inputs.whole)),
                      reference->name, options);
 
-  if (!options.outputsPath.empty())
-    unwrap(writeTensors(options.outputsPath, result.outputs));
+  if (!options.outputsPath.empty() && files.isEmpty())
+    files.add(options.outputsPath,
+              unwrap(encodeTensors(options.outputsPath, result.outputs)));
   if (!options.jsonPath.empty())
-    unwrap(writeFileAtomically(
-        options.jsonPath,
-        formatRunJson(manifest, result.figures, options.run.repeat)));
-  bool isStdoutTaken = options.jsonPath == "-" || options.outputsPath == "-";
+    files.add(options.jsonPath,
+              formatRunJson(manifest, result.figures, options.run.repeat));
+  if (!options.tracePath.empty())
+    files.add(options.tracePath, formatTraceJson(result.trace));
+  files.commit();
+  bool isStdoutTaken = options.jsonPath == "-" || options.outputsPath == "-" ||
+                       options.tracePath == "-";
   std::ostream &out = isStdoutTaken ? std::cerr : std::cout;
   require(static_cast<bool>(out << summary << std::flush),
           "cannot print the summary");
@@ -154,24 +210,17 @@ static void runOrThrow(const Artifact &artifact,
 Status shardfit::runCommand(const Artifact &artifact,
                             const RunCommandOptions &options,
                             const std::optional<Reference> &reference) {
-  return catchFailure([&] { runOrThrow(artifact, options, reference); });
-}
-
-static void reportCrash(int signal) {
-  std::string_view message =
-      "error: internal error: an invalid memory access\n";
-  if (signal == SIGILL)
-    message = "error: internal error: an illegal instruction\n";
-  else if (signal == SIGFPE)
-    message = "error: internal error: an arithmetic fault\n";
-  [[maybe_unused]] ssize_t written =
-      write(STDERR_FILENO, message.data(), message.size());
-  _exit(1);
-}
-
-void shardfit::turnSignalsIntoErrors() {
-  for (int signal : {SIGPIPE, SIGXFSZ})
-    std::signal(signal, SIG_IGN);
-  for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE})
-    std::signal(signal, reportCrash);
+  return catchFailure([&] {
+    if (Launch::detect().ranks == 1)
+      return runOrThrow(artifact, options, reference, ProcessGroup::alone());
+    std::unique_ptr<ProcessGroup> processes =
+        joinMpiGroup(options.run.deadlineSeconds);
+    Status status = catchFailure([&] {
+      runOrThrow(artifact, options, reference, *processes);
+      // No rank reports success before the root has written its files.
+      processes->barrier();
+    });
+    if (!status)
+      processes->reportFailure(status.error().message);
+  });
 }

@@ -5,3 +5,10 @@ add_shardfit_library(ShardfitSupport
   Text.cpp
   Trace.cpp)
 target_link_libraries(ShardfitSupport PRIVATE nlohmann_json::nlohmann_json)
+
+# Everything links this library, and so inherits the sanitizer.
+set(SHARDFIT_SANITIZE "" CACHE STRING "A sanitizer to build with: thread or address")
+if(SHARDFIT_SANITIZE)
+  target_compile_options(ShardfitSupport PUBLIC -fsanitize=${SHARDFIT_SANITIZE} -g1)
+  target_link_options(ShardfitSupport PUBLIC -fsanitize=${SHARDFIT_SANITIZE})
+endif()

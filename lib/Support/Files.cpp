@@ -5,9 +5,11 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -84,44 +86,135 @@ static fs::path followLinks(fs::path path) {
   return path;
 }
 
-static int replaceFile(const fs::path &path, std::string_view contents) {
-  static std::atomic<uint64_t> serial;
-  fs::path temporary;
-  int file = -1;
-  do {
-    temporary = path.parent_path() / (".shardfit-" + std::to_string(getpid()) +
-                                      "-" + std::to_string(serial++));
-    file = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  0666);
-  } while (file < 0 && errno == EEXIST);
-  if (file < 0)
-    return errno;
+namespace {
+/// A path that a signal handler may read at any time.
+struct Listing {
+  std::atomic<bool> isTaken, isValid;
+  std::array<char, PATH_MAX> path;
+};
+} // namespace
 
-  struct stat older{};
-  if (::stat(path.c_str(), &older) == 0)
-    ::fchmod(file, older.st_mode & 0777);
-  int cause = writeAndClose(file, contents);
-  if (cause == 0 && ::rename(temporary.c_str(), path.c_str()) != 0)
-    cause = errno;
+static std::array<Listing, 8> listings;
+
+/// Returns the listing's index, or -1 if there is no room.
+static int listForRemoval(const std::string &path) {
+  for (int i = 0; i < std::ssize(listings) && path.size() < PATH_MAX; ++i) {
+    if (listings[i].isTaken.exchange(true))
+      continue;
+    listings[i].path[path.copy(listings[i].path.data(), path.size())] = '\0';
+    listings[i].isValid = true;
+    return i;
+  }
+  return -1;
+}
+
+static void unlist(int index) {
+  if (index < 0)
+    return;
+  listings[index].isValid = false;
+  listings[index].isTaken = false;
+}
+
+void shardfit::removeStagedFiles() {
+  for (const Listing &listing : listings)
+    if (listing.isValid)
+      ::unlink(listing.path.data());
+}
+
+int StagedFile::open(std::string temporary, int flags) {
+  temporaryPath = std::move(temporary);
+  unlist(listing);
+  listing = listForRemoval(temporaryPath);
+  file = ::open(temporaryPath.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
+  return file < 0 ? errno : 0;
+}
+
+Result<std::unique_ptr<StagedFile>>
+StagedFile::create(const std::string &path) {
+  static std::atomic<uint64_t> serial;
+  std::unique_ptr<StagedFile> staged(new StagedFile(path));
+  fs::path folder = followLinks(path).parent_path();
+  int cause = EEXIST;
+  while (cause == EEXIST)
+    cause = staged->open(folder / (".shardfit-" + std::to_string(getpid()) +
+                                   "-" + std::to_string(serial++)),
+                         O_CREAT | O_EXCL);
   if (cause != 0)
-    ::unlink(temporary.c_str());
-  return cause;
+    return failure("write", path, cause);
+  staged->isOwner = true;
+  if (struct stat older{}; ::stat(path.c_str(), &older) == 0)
+    ::fchmod(staged->file, older.st_mode & 0777);
+  return staged;
+}
+
+Result<std::unique_ptr<StagedFile>>
+StagedFile::join(const std::string &path, const std::string &temporaryPath) {
+  std::unique_ptr<StagedFile> staged(new StagedFile(path));
+  if (int cause = staged->open(temporaryPath, 0))
+    return failure("write", path, cause);
+  return staged;
+}
+
+StagedFile::~StagedFile() {
+  if (file >= 0)
+    ::close(file);
+  if (isOwner)
+    ::unlink(temporaryPath.c_str());
+  unlist(listing);
+}
+
+Status StagedFile::writeAt(int64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    ssize_t count = ::pwrite(file, bytes.data(), bytes.size(), offset);
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+      offset += count;
+    } else if (errno != EINTR) {
+      return failure("write", path, errno);
+    }
+  }
+  return ok();
+}
+
+Status StagedFile::close() {
+  if (file >= 0 && ::close(std::exchange(file, -1)) != 0)
+    return failure("write", path, errno);
+  return ok();
+}
+
+Status StagedFile::commit() {
+  if (Status closed = close(); !closed)
+    return closed;
+  fs::path target = followLinks(path);
+  if (::rename(temporaryPath.c_str(), target.c_str()) != 0)
+    return failure("write", path, errno);
+  isOwner = false;
+  return ok();
+}
+
+/// Standard output may be redirected to a file, which must not be replaced.
+static bool isStandardOutput(const std::string &path) {
+  return path == "-" || path == "/dev/stdout";
+}
+
+bool shardfit::canStage(const std::string &path) {
+  struct stat status{};
+  return !isStandardOutput(path) &&
+         (::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode));
 }
 
 Status shardfit::writeFileAtomically(const std::string &path,
                                      std::string_view contents) {
-  struct stat status{};
-  int cause = 0;
-  // Standard output may be redirected to a file, which must not be replaced.
-  if (path == "-" || path == "/dev/stdout") {
-    std::fflush(stdout);
-    cause = writeAll(STDOUT_FILENO, contents);
-  } else if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    cause = writeInPlace(path, contents);
-  } else {
-    cause = replaceFile(followLinks(path), contents);
+  if (canStage(path)) {
+    Result<std::unique_ptr<StagedFile>> staged = StagedFile::create(path);
+    if (!staged)
+      return staged.error();
+    Status written = (*staged)->writeAt(0, contents);
+    return written ? (*staged)->commit() : written;
   }
-  if (cause != 0)
+  std::fflush(stdout);
+  if (int cause = isStandardOutput(path) ? writeAll(STDOUT_FILENO, contents)
+                                         : writeInPlace(path, contents))
     return failure("write", path, cause);
   return ok();
 }

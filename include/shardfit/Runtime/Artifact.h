@@ -157,6 +157,9 @@ std::string serializeArtifact(const Artifact &artifact);
 /// Refuses bytes that are cut off, damaged, or from a newer release.
 Result<Artifact> parseArtifact(std::string_view bytes);
 
+/// A short text that differs between different artifacts.
+std::string fingerprintOf(const Artifact &artifact);
+
 /// Whether the bytes are meant as an artifact, even a damaged one.
 bool looksLikeArtifact(std::string_view bytes);
 

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace shardfit {
@@ -26,6 +27,9 @@ using TensorList = std::vector<HostTensor>;
 
 /// Nothing if an extent is negative or the size is beyond any memory.
 std::optional<int64_t> checkedByteSize(ElementType type, const Shape &shape);
+
+/// Makes each byte 0 or 1, which kernels rely on.
+void normalizeTruthValues(std::span<std::byte> values);
 
 /// The type as MLIR spells it: `tensor<4x8xf32>`.
 std::string formatTensorType(ElementType type, const Shape &shape);

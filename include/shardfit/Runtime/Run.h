@@ -5,10 +5,20 @@
 
 #include "shardfit/Runtime/Artifact.h"
 #include "shardfit/Runtime/HostTensor.h"
+#include "shardfit/Support/Trace.h"
 
 #include <functional>
 
 namespace shardfit {
+
+/// Whether a CUDA step that allows it is captured once and replayed.
+enum class GraphUse : uint8_t {
+  /// Not where NCCL warns of deadlocks: with several GPUs in one process that
+  /// communicate.
+  Auto,
+  On,
+  Off
+};
 
 struct RunOptions {
   /// Every step starts from the given inputs, donated ones too.
@@ -17,8 +27,14 @@ struct RunOptions {
   int64_t threads = 0;
   /// Lets several devices of the mesh share a GPU. Needs NCCL 2.30.3.
   bool shareGpus = false;
-  /// The longest that the CUDA back end waits for a stream or for NCCL.
+  /// The longest wait for a GPU, for NCCL or for another process.
   double deadlineSeconds = 600;
+  GraphUse graphs = GraphUse::Auto;
+  /// The bytes a second to which the CPU back end slows its collectives and
+  /// host copies; 0 for no limit.
+  int64_t linkRate = 0;
+  /// Times each call of the last step. No step is then a graph.
+  bool isTraced = false;
   /// Called on the caller's thread, first with no steps done.
   std::function<void(int64_t stepsDone, int64_t steps)> onProgress;
 };
@@ -29,11 +45,15 @@ struct RunFigures {
   int64_t collectiveBytes = 0, hostCopyBytes = 0;
   /// The median, without loading, scatter and gather.
   double stepSeconds = 0;
+  bool usedGraph = false;
+  int64_t processes = 1;
 };
 
 struct RunResult {
   TensorList outputs;
   RunFigures figures;
+  /// Empty unless the run is traced.
+  Trace trace;
 };
 
 /// Checks the count, shapes and types against the manifest's arguments.

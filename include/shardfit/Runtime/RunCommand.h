@@ -14,6 +14,7 @@ struct RunCommandOptions {
   uint64_t seed = 0;
   std::optional<double> tolerance;
   RunOptions run;
+  std::string tracePath;
 };
 
 /// Another way to compute the results, to check them against.
@@ -26,11 +27,15 @@ struct Reference {
 /// Reads or generates the inputs, runs, checks, writes the outputs and the
 /// JSON, and prints a summary. A failed check writes no file. The caller prints
 /// the error and exits with 1.
+///
+/// Under a launcher every rank calls this, once. Only rank 0 computes the
+/// reference and prints, and a failure on any rank ends every process at once.
 Status runCommand(const Artifact &artifact, const RunCommandOptions &options,
                   const std::optional<Reference> &reference = std::nullopt);
 
 /// For a tool's `main`: a closed pipe or a file size limit becomes a failed
-/// write, and a crash becomes a message and exit code 1.
+/// write, and a crash, Ctrl-C or a request to terminate becomes a message and
+/// exit code 1, with no temporary file left.
 void turnSignalsIntoErrors();
 
 } // namespace shardfit

@@ -4,6 +4,7 @@
 #define SHARDFIT_RUNTIME_RUNFLAGS_H
 
 #include "shardfit/Runtime/RunCommand.h"
+#include "shardfit/Support/ByteSize.h"
 
 #include <CLI/CLI.hpp>
 
@@ -42,6 +43,41 @@ inline void addRunFlags(CLI::App &app, RunCommandOptions &options) {
       ->check(CLI::Range(1, 4096).description(""));
   app.add_flag("--share-gpus", options.run.shareGpus,
                "Place several devices on one GPU; needs NCCL 2.30.3");
+  app.add_option("--trace", options.tracePath,
+                 "Write a Perfetto trace of the last step")
+      ->type_name("FILE");
+  app.add_option("--timeout", options.run.deadlineSeconds,
+                 "The longest wait for a GPU or another rank (default 600)")
+      ->type_name("SECONDS")
+      ->check([](const std::string &text) {
+        double seconds = std::strtod(text.c_str(), nullptr);
+        return seconds > 0 && seconds <= 1e9
+                   ? ""
+                   : "must be a positive number of seconds";
+      });
+  app.add_option_function<std::string>(
+         "--graphs",
+         [&options](const std::string &word) {
+           options.run.graphs = word == "auto" ? GraphUse::Auto
+                                : word == "on" ? GraphUse::On
+                                               : GraphUse::Off;
+         },
+         "Replay the step as a CUDA graph, if it allows that (default: auto)")
+      ->transform(CLI::IsMember({"auto", "on", "off"}, CLI::ignore_case)
+                      .description(""))
+      ->type_name("auto|on|off");
+  app.add_option_function<std::string>(
+         "--link-rate",
+         [&options](const std::string &text) {
+           Result<int64_t> rate = parseByteSize(text);
+           if (!rate || *rate == 0)
+             throw CLI::ValidationError("--link-rate",
+                                        rate ? "must be above 0"
+                                             : rate.error().message);
+           options.run.linkRate = *rate;
+         },
+         "On the CPU, slow collectives and host copies to this much a second")
+      ->type_name("SIZE");
 }
 
 } // namespace shardfit

@@ -15,6 +15,12 @@ Result<TensorList> readTensors(const std::string &path);
 /// otherwise as `.npz`.
 Status writeTensors(const std::string &path, const TensorList &tensors);
 
+/// The bytes that `writeTensors` would write.
+Result<std::string> encodeTensors(const std::string &path,
+                                  const TensorList &tensors);
+
+bool namesSafetensors(const std::string &path);
+
 /// Whether the format that `writeTensors` would pick can hold these types.
 Status checkTensorFormat(const std::string &path,
                          const std::vector<ElementType> &types);

@@ -96,3 +96,9 @@ Result<Artifact> shardfit::parseArtifact(std::string_view bytes) {
 bool shardfit::looksLikeArtifact(std::string_view bytes) {
   return bytes.starts_with(elfMagic) || bytes.ends_with(magic);
 }
+
+std::string shardfit::fingerprintOf(const Artifact &artifact) {
+  return concat(std::hex, checksumOf(artifact.sharedObject), "-",
+                checksumOf(manifestToJson(artifact.manifest)), "-",
+                checksumOf(artifact.ptx), "-", checksumOf(artifact.constants));
+}

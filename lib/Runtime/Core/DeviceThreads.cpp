@@ -7,11 +7,13 @@
 using namespace shardfit;
 using namespace shardfit::runtime;
 
-DeviceThreads::DeviceThreads(int64_t deviceCount, Backend &backend)
-    : backend(backend) {
+DeviceThreads::DeviceThreads(std::vector<int64_t> positions,
+                             FailureHandler onFailure)
+    : positions(std::move(positions)), onFailure(std::move(onFailure)) {
+  size_t deviceCount = this->positions.size();
   try {
-    for (int64_t position = 0; position < deviceCount; ++position)
-      threads.emplace_back([this, position] { serve(position); });
+    for (size_t index = 0; index < deviceCount; ++index)
+      threads.emplace_back([this, index] { serve(index); });
   } catch (const std::exception &failure) {
     stop();
     fail("cannot start a thread for each of ", deviceCount,
@@ -40,7 +42,7 @@ Status DeviceThreads::runOnAll(const Task &task) {
   return outcome;
 }
 
-void DeviceThreads::serve(int64_t position) {
+void DeviceThreads::serve(size_t index) {
   std::unique_lock lock(mutex);
   for (int64_t tasksDone = 0;; ++tasksDone) {
     taskPosted.wait(lock,
@@ -48,12 +50,12 @@ void DeviceThreads::serve(int64_t position) {
     if (isStopping)
       return;
     lock.unlock();
-    Status status = catchFailure([&] { (*currentTask)(position); });
+    Status status = catchFailure([&] { (*currentTask)(index); });
     lock.lock();
     if (!status && outcome) {
-      outcome =
-          Error{concat("device ", position, ": ", status.error().message)};
-      backend.abort();
+      outcome = Error{
+          concat("device ", positions[index], ": ", status.error().message)};
+      onFailure(outcome.error().message);
     }
     if (--busyThreads == 0)
       taskDone.notify_one();

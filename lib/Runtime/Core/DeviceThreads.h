@@ -3,33 +3,38 @@
 #ifndef SHARDFIT_LIB_RUNTIME_CORE_DEVICETHREADS_H
 #define SHARDFIT_LIB_RUNTIME_CORE_DEVICETHREADS_H
 
-#include "shardfit/Runtime/Core/Device.h"
+#include "shardfit/Support/Result.h"
 
 #include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace shardfit::runtime {
 
 class DeviceThreads {
 public:
-  using Task = std::function<void(int64_t position)>;
+  /// Gets the device's index in `positions`.
+  using Task = std::function<void(size_t index)>;
+  /// Must free the threads that wait for the one that failed.
+  using FailureHandler = std::function<void(const std::string &cause)>;
 
-  DeviceThreads(int64_t deviceCount, Backend &backend);
+  DeviceThreads(std::vector<int64_t> positions, FailureHandler onFailure);
   ~DeviceThreads() { stop(); }
   DeviceThreads(const DeviceThreads &) = delete;
   DeviceThreads &operator=(const DeviceThreads &) = delete;
 
-  /// Runs `task` on every thread and waits for all. The first to throw aborts
-  /// the back end, which frees the others, and its message is returned.
+  /// Runs `task` on every thread and waits for all. The message of the first to
+  /// throw goes to the handler, and is returned.
   Status runOnAll(const Task &task);
 
 private:
-  void serve(int64_t position);
+  void serve(size_t index);
   void stop();
 
-  Backend &backend;
+  std::vector<int64_t> positions;
+  FailureHandler onFailure;
   std::mutex mutex;
   std::condition_variable taskPosted, taskDone;
   const Task *currentTask = nullptr;

@@ -24,6 +24,12 @@ int64_t runtime::availableCores() {
   return std::max<int64_t>(cores, 1);
 }
 
+std::string runtime::describeAffinity() {
+  cpu_set_t mask{};
+  sched_getaffinity(0, sizeof(mask), &mask);
+  return {reinterpret_cast<const char *>(&mask), sizeof(mask)};
+}
+
 /// INT64_MAX if the system does not say.
 static int64_t availableMemory() {
   int64_t bytes = INT64_MAX;

@@ -48,14 +48,22 @@ static void requireSummable(const TensorInfo &info) {
           toString(info.layout.reduction), " of ", toString(info.elementType));
 }
 
-static void copyAndWait(Device &device, const std::byte *source,
-                        std::byte *target, int64_t bytes) {
+int64_t runtime::shardBytesOf(const TensorInfo &info) {
+  return elementCount(localShape(info.shape, info.layout)) *
+         byteWidth(info.elementType);
+}
+
+void runtime::copyAndWait(Device &device, const std::byte *source,
+                          std::byte *target, int64_t bytes) {
+  if (bytes == 0)
+    return;
   device.copy(Stream::Compute, source, target, bytes);
   device.synchronize(Stream::Compute);
 }
 
-void runtime::scatterShard(const TensorInfo &info, const HostTensor &whole,
-                           Device &device, int64_t position, std::byte *shard) {
+void runtime::scatterShard(const TensorInfo &info, const TensorSource &source,
+                           size_t index, Device &device, int64_t position,
+                           std::byte *shard) {
   requireSummable(info);
   Block block(info, position);
   if (block.shardBytes == 0)
@@ -67,13 +75,13 @@ void runtime::scatterShard(const TensorInfo &info, const HostTensor &whole,
   }
   BoxCopy copy =
       BoxCopy::plan(block.shape, block.width, block.inWhole, block.inShard);
-  if (block.isDirect(copy)) {
-    copyAndWait(device, whole.data.data() + copy.sourceOffset, shard,
-                block.shardBytes);
+  const std::byte *whole = source.findInMemory(index);
+  if (whole && block.isDirect(copy)) {
+    copyAndWait(device, whole + copy.sourceOffset, shard, block.shardBytes);
     return;
   }
   std::vector<std::byte> packed(block.shardBytes);
-  copy.apply(whole.data.data(), packed.data(), 0, copy.runCount());
+  source.read(index, copy, packed.data());
   copyAndWait(device, packed.data(), shard, block.shardBytes);
 }
 
@@ -90,22 +98,47 @@ static bool isFirstHolder(const Layout &layout, int64_t position) {
   return position == 0;
 }
 
-void ResultAssembler::gatherShard(Device &device, int64_t position,
-                                  const std::byte *shard) {
+std::optional<BoxCopy> runtime::planGather(const TensorInfo &info,
+                                           int64_t position) {
   Block block(info, position);
   if (block.isEmpty() || !isFirstHolder(info.layout, position))
+    return std::nullopt;
+  return BoxCopy::plan(block.shape, block.width, block.inShard, block.inWhole);
+}
+
+std::vector<std::byte> runtime::downloadShard(const TensorInfo &info,
+                                              Device &device,
+                                              const std::byte *shard) {
+  std::vector<std::byte> packed(shardBytesOf(info));
+  copyAndWait(device, shard, packed.data(), std::ssize(packed));
+  return packed;
+}
+
+std::byte *ResultAssembler::termOf(int64_t position) {
+  return terms[indexIn(info.layout.unreduced, position)].data.data();
+}
+
+void ResultAssembler::gatherShard(Device &device, int64_t position,
+                                  const std::byte *shard) {
+  std::optional<BoxCopy> copy = planGather(info, position);
+  if (!copy)
     return;
-  std::byte *whole =
-      terms[indexIn(info.layout.unreduced, position)].data.data();
-  BoxCopy copy =
-      BoxCopy::plan(block.shape, block.width, block.inShard, block.inWhole);
-  if (block.isDirect(copy)) {
-    copyAndWait(device, shard, whole + copy.targetOffset, block.shardBytes);
+  if (copy->runBytes == shardBytesOf(info))
+    copyAndWait(device, shard, termOf(position) + copy->targetOffset,
+                copy->runBytes);
+  else
+    copy->apply(downloadShard(info, device, shard).data(), termOf(position), 0,
+                copy->runCount());
+}
+
+void ResultAssembler::receiveShard(ProcessGroup &processes, int64_t rank,
+                                   int64_t position) {
+  std::optional<BoxCopy> copy = planGather(info, position);
+  if (!copy)
     return;
-  }
-  std::vector<std::byte> packed(block.shardBytes);
-  copyAndWait(device, shard, packed.data(), block.shardBytes);
-  copy.apply(packed.data(), whole, 0, copy.runCount());
+  std::vector<std::byte> packed(shardBytesOf(info));
+  processes.receive(rank, packed);
+  copy->apply(packed.data(), termOf(position), 0, copy->runCount());
 }
 
 HostTensor ResultAssembler::finish() && {

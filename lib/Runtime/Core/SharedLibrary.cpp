@@ -12,9 +12,11 @@
 
 using namespace shardfit::runtime;
 
-SharedLibrary::SharedLibrary(const char *name, std::string advice)
+SharedLibrary::SharedLibrary(const char *name, std::string advice, Scope scope)
     : name(name), advice(std::move(advice)),
-      handle(dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)) {
+      handle(dlopen(name,
+                    RTLD_NOW | RTLD_NODELETE |
+                        (scope == Scope::Global ? RTLD_GLOBAL : RTLD_LOCAL))) {
   if (!handle)
     fail("cannot load ", dlerror(), "; ", this->advice);
 }

@@ -2,6 +2,8 @@
 
 #include "Slots.h"
 
+#include "Shards.h"
+
 #include "shardfit/Runtime/Failure.h"
 
 using namespace shardfit;
@@ -19,9 +21,7 @@ static SlotRequest requestFor(const TensorInfo &tensor,
                               int64_t reusesArgument) {
   return {tensor.memoryKind == MemoryKind::Device ? Memory::Device
                                                   : Memory::Host,
-          elementCount(localShape(tensor.shape, tensor.layout)) *
-              byteWidth(tensor.elementType),
-          reusesArgument};
+          shardBytesOf(tensor), reusesArgument};
 }
 
 /// In the order of the slots.
@@ -47,7 +47,8 @@ double runtime::memoryNeed(const Program &program, Memory memory) {
 }
 
 Slots::Slots(const Program &program, Device &device)
-    : firstResult(ShardfitFirstArgument + program.manifest.arguments.size()) {
+    : constants(program.constants),
+      firstResult(ShardfitFirstArgument + program.manifest.arguments.size()) {
   for (const SlotRequest &request : listRequests(program)) {
     if (request.reusesArgument >= 0) {
       slots.push_back(slots[ShardfitFirstArgument + request.reusesArgument]);
@@ -58,13 +59,8 @@ Slots::Slots(const Program &program, Device &device)
     (request.memory == Memory::Device ? deviceBytes : hostBytes) +=
         request.bytes;
   }
-  if (!program.constants.empty()) {
-    const Slot &constants = slots[ShardfitConstants];
-    device.copy(Stream::Compute,
-                reinterpret_cast<const std::byte *>(program.constants.data()),
-                constants.data, constants.bytes);
-    device.synchronize(Stream::Compute);
-  }
+  copyAndWait(device, reinterpret_cast<const std::byte *>(constants.data()),
+              slots[ShardfitConstants].data, std::ssize(constants));
 }
 
 const Slots::Slot &Slots::slotOf(ShardfitBuffer buffer) const {
@@ -87,4 +83,19 @@ std::byte *Slots::resolve(ShardfitBuffer buffer, int64_t bytes,
           bytes, " bytes at offset ", offset, " lie outside slot ", buffer.slot,
           ", which has ", slot.bytes);
   return slot.data + offset;
+}
+
+std::byte *Slots::resolveOnHost(ShardfitBuffer buffer, int64_t bytes) const {
+  std::byte *address = resolve(buffer, bytes);
+  if (buffer.slot != ShardfitConstants) {
+    require(memoryOf(buffer) == Memory::Host,
+            "work on the host has a buffer in device memory");
+    return address;
+  }
+  if (hostConstants.empty()) {
+    hostConstants.resize(constants.size() / sizeof(AlignedBlock) + 1);
+    constants.copy(reinterpret_cast<char *>(hostConstants.data()),
+                   constants.size());
+  }
+  return reinterpret_cast<std::byte *>(hostConstants.data()) + buffer.offset;
 }

@@ -3,7 +3,9 @@
 #ifndef SHARDFIT_LIB_RUNTIME_CORE_SLOTS_H
 #define SHARDFIT_LIB_RUNTIME_CORE_SLOTS_H
 
-#include "shardfit/Runtime/Core/Execute.h"
+#include "shardfit/Runtime/Core/Program.h"
+
+#include <array>
 
 namespace shardfit::runtime {
 
@@ -16,6 +18,9 @@ public:
   /// they lie inside its slot.
   std::byte *resolve(ShardfitBuffer buffer, int64_t bytes,
                      int64_t extraOffset = 0) const;
+  /// The same for work that the host's CPU does, which cannot reach device
+  /// memory. It reads the constants from a copy of its own.
+  std::byte *resolveOnHost(ShardfitBuffer buffer, int64_t bytes) const;
   Memory memoryOf(ShardfitBuffer buffer) const;
 
   std::byte *argument(size_t index) const {
@@ -35,9 +40,16 @@ private:
     Memory memory;
   };
 
+  struct alignas(allocationAlignment) AlignedBlock {
+    std::array<std::byte, allocationAlignment> bytes;
+  };
+
   const Slot &slotOf(ShardfitBuffer buffer) const;
 
   std::vector<Slot> slots;
+  std::string_view constants;
+  /// Made on first use.
+  mutable std::vector<AlignedBlock> hostConstants;
   size_t firstResult;
   int64_t deviceBytes = 0, hostBytes = 0;
 };

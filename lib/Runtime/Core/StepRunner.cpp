@@ -9,6 +9,9 @@
 using namespace shardfit;
 using namespace shardfit::runtime;
 
+/// Each call is a node or more, and a graph takes memory that no plan counts.
+static constexpr int64_t maxCapturedCalls = 50'000;
+
 template <typename Enum>
 static Enum decode(int64_t value, Enum last, std::string_view noun) {
   require(0 <= value && value <= static_cast<int64_t>(last), "there is no ",
@@ -19,6 +22,14 @@ static Enum decode(int64_t value, Enum last, std::string_view noun) {
 static Stream decodeStream(int64_t value) {
   return decode(value % (1 << ShardfitStreamBits),
                 static_cast<Stream>(streamCount - 1), "stream");
+}
+
+/// For a kernel, a product or an FFT.
+static Stream decodeStream(int64_t value, bool onHost) {
+  Stream stream = decodeStream(value);
+  require(onHost || stream != Stream::Host,
+          "the host stream cannot run work that is made for the device");
+  return stream;
 }
 
 static ElementType decodeType(int64_t value) {
@@ -68,76 +79,173 @@ void StepRunner::forward(ShardfitContext *context, Arguments... arguments) {
     runner->outcome = catchFailure([&] { (runner->*Method)(arguments...); });
 }
 
+/// Forwards a call that has a descriptor, and shows it to traces and profilers.
+template <auto Method, const char *Kind, typename Descriptor, typename... Rest>
+void StepRunner::observe(ShardfitContext *context, const Descriptor *call,
+                         Rest... rest) {
+  StepRunner &self = *static_cast<StepRunner *>(context);
+  if (!self.outcome)
+    return;
+  auto bytesMoved = [&] {
+    return self.traffic.collectiveBytes + self.traffic.hostCopyBytes;
+  };
+  int64_t index = (call->stream >> ShardfitStreamBits) - 1;
+  const SiteInfo *site = nullptr;
+  self.outcome = catchFailure([&] {
+    Stream stream = decodeStream(call->stream);
+    if (index != -1) {
+      site = &lookUp(self.program.manifest.sites, index, "site");
+      self.device.enterSite(index);
+    }
+    int64_t bytesBefore = bytesMoved();
+    if (self.recorder)
+      self.recorder->begin({stream, site, Kind});
+    (self.*Method)(call, rest...);
+    if (self.recorder)
+      self.recorder->end(bytesMoved() - bytesBefore);
+  });
+  if (site)
+    self.device.leaveSite();
+}
+
+namespace kinds {
+static constexpr char kernel[] = "kernel", matmul[] = "matmul", fft[] = "fft",
+                      allGather[] = "all_gather",
+                      reduceScatter[] = "reduce_scatter",
+                      allReduce[] = "all_reduce", allToAll[] = "all_to_all",
+                      permute[] = "permute", exchange[] = "exchange",
+                      upload[] = "upload", download[] = "download",
+                      copy[] = "copy", readBack[] = "read_back";
+} // namespace kinds
+
 ShardfitCalls StepRunner::stepCalls() {
   using enum CollectiveKind;
   return {
-      .launch = forward<&StepRunner::launch>,
-      .matmul = forward<&StepRunner::matmul>,
-      .allGather = forward<&StepRunner::collective<AllGather>>,
-      .reduceScatter = forward<&StepRunner::collective<ReduceScatter>>,
-      .allReduce = forward<&StepRunner::collective<AllReduce>>,
-      .allToAll = forward<&StepRunner::collective<AllToAll>>,
-      .permute = forward<&StepRunner::permute>,
-      .exchange = forward<&StepRunner::exchange>,
-      .upload = forward<&StepRunner::transfer<Memory::Host, Memory::Device>>,
-      .download = forward<&StepRunner::transfer<Memory::Device, Memory::Host>>,
-      .copy = forward<&StepRunner::copy>,
+      .launch = observe<&StepRunner::launch, kinds::kernel>,
+      .matmul = observe<&StepRunner::matmul, kinds::matmul>,
+      .allGather =
+          observe<&StepRunner::collective<AllGather>, kinds::allGather>,
+      .reduceScatter =
+          observe<&StepRunner::collective<ReduceScatter>, kinds::reduceScatter>,
+      .allReduce =
+          observe<&StepRunner::collective<AllReduce>, kinds::allReduce>,
+      .allToAll = observe<&StepRunner::collective<AllToAll>, kinds::allToAll>,
+      .permute = observe<&StepRunner::permute, kinds::permute>,
+      .exchange = observe<&StepRunner::exchange, kinds::exchange>,
+      .upload = observe<&StepRunner::transfer<Memory::Host, Memory::Device>,
+                        kinds::upload>,
+      .download = observe<&StepRunner::transfer<Memory::Device, Memory::Host>,
+                          kinds::download>,
+      .copy = observe<&StepRunner::copy, kinds::copy>,
       .record = forward<&StepRunner::record>,
       .wait = forward<&StepRunner::wait>,
       .readBack =
           [](ShardfitContext *context, const ShardfitReadBack *call) {
             int64_t value = 0;
-            forward<&StepRunner::readBack>(context, call, &value);
+            observe<&StepRunner::readBack, kinds::readBack>(context, call,
+                                                            &value);
             return value;
           },
       .position =
           [](ShardfitContext *context) {
             return static_cast<StepRunner *>(context)->position;
           },
-      .fft = forward<&StepRunner::fft>,
+      .fft = observe<&StepRunner::fft, kinds::fft>,
   };
 }
 
-ShardfitCalls StepRunner::warmUpCalls() {
+/// Counts the work, and does none.
+ShardfitCalls StepRunner::dryCalls() {
   auto ignore = [](auto...) {};
+  auto count = [](ShardfitContext *context, auto...) {
+    ++static_cast<StepRunner *>(context)->dryCallCount;
+  };
   return {
-      .launch = ignore,
-      .matmul =
-          forward<&StepRunner::warmUpCall<&StepRunner::matmul, ShardfitMatmul>>,
-      .allGather = ignore,
-      .reduceScatter = ignore,
-      .allReduce = ignore,
-      .allToAll = ignore,
-      .permute = ignore,
-      .exchange = ignore,
-      .upload = ignore,
-      .download = ignore,
-      .copy = ignore,
+      .launch = count,
+      .matmul = count,
+      .allGather = count,
+      .reduceScatter = count,
+      .allReduce = count,
+      .allToAll = count,
+      .permute = count,
+      .exchange = count,
+      .upload = count,
+      .download = count,
+      .copy = count,
       .record = ignore,
       .wait = ignore,
       .readBack = [](auto...) { return int64_t{0}; },
       .position = stepCalls().position,
-      .fft = forward<&StepRunner::warmUpCall<&StepRunner::fft, ShardfitFft>>,
+      .fft = count,
   };
+}
+
+ShardfitCalls StepRunner::warmUpCalls() {
+  ShardfitCalls table = dryCalls();
+  table.matmul =
+      forward<&StepRunner::warmUpCall<&StepRunner::matmul, ShardfitMatmul>>;
+  table.fft = forward<&StepRunner::warmUpCall<&StepRunner::fft, ShardfitFft>>;
+  return table;
 }
 
 void StepRunner::callStep(const ShardfitCalls &table) {
   calls = &table;
+  outcome = ok();
   program.step(this);
   unwrap(outcome);
 }
 
-Traffic StepRunner::step() {
+void StepRunner::enqueueStep() {
   static const ShardfitCalls table = stepCalls();
   traffic = {};
   callStep(table);
+}
+
+void StepRunner::finishStep() {
   device.finishStep();
-  return traffic;
+  stepEnd = std::chrono::steady_clock::now();
+}
+
+void StepRunner::step() {
+  enqueueStep();
+  finishStep();
+}
+
+Trace StepRunner::traceStep(std::chrono::steady_clock::time_point origin) {
+  recorder.emplace(device, origin);
+  step();
+  Trace trace =
+      recorder->finish(position, slots.allocatedBytes(Memory::Device));
+  recorder.reset();
+  return trace;
+}
+
+bool StepRunner::fitsInGraph() {
+  static const ShardfitCalls table = dryCalls();
+  dryCallCount = 0;
+  callStep(table);
+  return dryCallCount <= maxCapturedCalls;
+}
+
+bool StepRunner::capture() {
+  return device.capture([&] { enqueueStep(); });
+}
+
+// The traffic is what the capture counted.
+void StepRunner::replay() {
+  device.replay();
+  finishStep();
 }
 
 void StepRunner::warmUp() {
   static const ShardfitCalls table = warmUpCalls();
   callStep(table);
+}
+
+std::byte *StepRunner::resolveOperand(ShardfitBuffer buffer, int64_t bytes,
+                                      bool onHost) const {
+  return onHost ? slots.resolveOnHost(buffer, bytes)
+                : slots.resolve(buffer, bytes);
 }
 
 void StepRunner::launch(const ShardfitLaunch *call, const int64_t *scalars) {
@@ -146,9 +254,9 @@ void StepRunner::launch(const ShardfitLaunch *call, const int64_t *scalars) {
   const auto *operands = reinterpret_cast<const ShardfitBuffer *>(call + 1);
   buffers.clear();
   for (ShardfitBuffer operand : std::span(operands, kernel.bufferCount))
-    buffers.push_back(slots.resolve(operand, 0));
-  device.launch(decodeStream(call->stream), call->kernel, buffers,
-                std::span(scalars, kernel.scalarCount));
+    buffers.push_back(resolveOperand(operand, 0, kernel.onHost));
+  device.launch(decodeStream(call->stream, kernel.onHost), call->kernel,
+                buffers, std::span(scalars, kernel.scalarCount));
 }
 
 void StepRunner::matmul(const ShardfitMatmul *call) {
@@ -158,9 +266,10 @@ void StepRunner::matmul(const ShardfitMatmul *call) {
   int64_t rhsBytes = info.batch * info.k * info.n * byteWidth(info.operandType);
   int64_t resultBytes =
       info.batch * info.m * info.n * byteWidth(info.resultType);
-  MatmulCall resolved{call->matmul, slots.resolve(call->lhs, lhsBytes),
-                      slots.resolve(call->rhs, rhsBytes),
-                      slots.resolve(call->result, resultBytes)};
+  MatmulCall resolved{call->matmul,
+                      resolveOperand(call->lhs, lhsBytes, info.onHost),
+                      resolveOperand(call->rhs, rhsBytes, info.onHost),
+                      resolveOperand(call->result, resultBytes, info.onHost)};
   requireApart(resolved.lhs, lhsBytes, resolved.result, resultBytes,
                "a product");
   requireApart(resolved.rhs, rhsBytes, resolved.result, resultBytes,
@@ -169,16 +278,16 @@ void StepRunner::matmul(const ShardfitMatmul *call) {
     resolved.workspace = slots.resolve(call->workspace, call->workspaceBytes);
     resolved.workspaceBytes = call->workspaceBytes;
   }
-  device.matmul(decodeStream(call->stream), resolved);
+  device.matmul(decodeStream(call->stream, info.onHost), resolved);
 }
 
 void StepRunner::fft(const ShardfitFft *call) {
   const FftInfo &info = lookUp(program.manifest.ffts, call->fft, "FFT");
-  Stream stream = decodeStream(call->stream);
+  Stream stream = decodeStream(call->stream, info.onHost);
   int64_t width = byteWidth(info.type);
   int64_t bytes = info.batch * info.length * width;
-  FftCall resolved{call->fft, slots.resolve(call->source, bytes),
-                   slots.resolve(call->target, bytes)};
+  FftCall resolved{call->fft, resolveOperand(call->source, bytes, info.onHost),
+                   resolveOperand(call->target, bytes, info.onHost)};
   require(call->source.offset % width == 0 && call->target.offset % width == 0,
           "the buffers of an FFT must be aligned to ", width, " bytes");
   bool isInPlace = resolved.source == resolved.target;
@@ -198,10 +307,21 @@ void StepRunner::fft(const ShardfitFft *call) {
     device.copy(stream, resolved.source, resolved.target, bytes);
 }
 
+bool StepRunner::isOnHost(const ShardfitMatmul &call) const {
+  return lookUp(program.manifest.matmuls, call.matmul, "product").onHost;
+}
+
+bool StepRunner::isOnHost(const ShardfitFft &call) const {
+  return lookUp(program.manifest.ffts, call.fft, "FFT").onHost;
+}
+
 // Alignment and workspace pick the kernel, so each descriptor runs once.
 template <auto Method, typename Descriptor>
 void StepRunner::warmUpCall(const Descriptor *call) {
-  if (!warmedUp.emplace(reinterpret_cast<const char *>(call), sizeof(*call))
+  Descriptor key = *call;
+  key.stream = 0;
+  if (isOnHost(*call) ||
+      !warmedUp.emplace(reinterpret_cast<const char *>(&key), sizeof(key))
            .second)
     return;
   (this->*Method)(call);
@@ -234,8 +354,7 @@ void StepRunner::collective(const ShardfitCollective *call) {
 
   device.collective(decodeStream(call->stream),
                     {shape, call->group, source, target});
-  traffic.collectiveBytes +=
-      Kind == AllReduce ? 2 * (pieces - piece) / ranks : pieces - piece;
+  traffic.collectiveBytes += bytesReceived(shape, ranks);
 }
 
 void StepRunner::permute(const ShardfitPermute *call) {
@@ -304,7 +423,7 @@ void StepRunner::exchange(const ShardfitExchange *call) {
 }
 
 void StepRunner::enqueueCopy(const ShardfitCopy &call, int64_t sourceOffset,
-                             int64_t targetOffset) {
+                             int64_t targetOffset, bool crossesLink) {
   if (call.bytes == 0)
     return;
   std::byte *source = slots.resolve(call.source, call.bytes, sourceOffset);
@@ -312,7 +431,11 @@ void StepRunner::enqueueCopy(const ShardfitCopy &call, int64_t sourceOffset,
   if (source == target)
     return;
   requireApart(source, call.bytes, target, call.bytes, "a copy");
-  device.copy(decodeStream(call.stream), source, target, call.bytes);
+  Stream stream = decodeStream(call.stream);
+  if (crossesLink)
+    device.copyOverLink(stream, source, target, call.bytes);
+  else
+    device.copy(stream, source, target, call.bytes);
 }
 
 template <Memory From, Memory To>
@@ -322,7 +445,7 @@ void StepRunner::transfer(const ShardfitCopy *call, int64_t sourceOffset,
                                slots.memoryOf(call->target) == To),
           From == Memory::Host ? "an upload" : "a download",
           " has a buffer in the wrong memory");
-  enqueueCopy(*call, sourceOffset, targetOffset);
+  enqueueCopy(*call, sourceOffset, targetOffset, /*crossesLink=*/true);
   traffic.hostCopyBytes += call->bytes;
 }
 
@@ -332,7 +455,7 @@ void StepRunner::copy(const ShardfitCopy *call, int64_t sourceOffset,
       call->bytes == 0 ||
           slots.memoryOf(call->source) == slots.memoryOf(call->target),
       "a copy between the host and the device must be an upload or a download");
-  enqueueCopy(*call, sourceOffset, targetOffset);
+  enqueueCopy(*call, sourceOffset, targetOffset, /*crossesLink=*/false);
 }
 
 int64_t StepRunner::checkEvent(int64_t event) const {

@@ -5,6 +5,7 @@
 
 #include "Routes.h"
 #include "Slots.h"
+#include "SpanRecorder.h"
 
 #include <set>
 
@@ -21,8 +22,20 @@ public:
   StepRunner(const Program &program, Device &device, const Slots &slots,
              int64_t position);
 
-  /// Runs one step to its end.
-  Traffic step();
+  /// Each of these runs one step to its end.
+  void step();
+  Trace traceStep(std::chrono::steady_clock::time_point origin);
+  void replay();
+
+  /// Whether the step, which must not read back, is short enough to capture.
+  bool fitsInGraph();
+  /// Returns whether `replay` can be used.
+  bool capture();
+
+  /// Of the latest step.
+  const Traffic &getTraffic() const { return traffic; }
+  std::chrono::steady_clock::time_point getStepEnd() const { return stepEnd; }
+
   /// Runs the products and FFTs that a step reaches, on whatever memory holds,
   /// and nothing else. Loading a library's kernel during a real step could wait
   /// for a collective that waits for this thread.
@@ -30,16 +43,25 @@ public:
 
 private:
   static ShardfitCalls stepCalls();
+  static ShardfitCalls dryCalls();
   static ShardfitCalls warmUpCalls();
   template <auto Method, typename... Arguments>
   static void forward(ShardfitContext *context, Arguments... arguments);
+  template <auto Method, const char *Kind, typename Descriptor,
+            typename... Rest>
+  static void observe(ShardfitContext *context, const Descriptor *call,
+                      Rest... rest);
   void callStep(const ShardfitCalls &table);
+  void enqueueStep();
+  void finishStep();
 
   void launch(const ShardfitLaunch *call, const int64_t *scalars);
   void matmul(const ShardfitMatmul *call);
   void fft(const ShardfitFft *call);
   template <auto Method, typename Descriptor>
   void warmUpCall(const Descriptor *call);
+  bool isOnHost(const ShardfitMatmul &call) const;
+  bool isOnHost(const ShardfitFft &call) const;
   template <CollectiveKind Kind>
   void collective(const ShardfitCollective *call);
   void permute(const ShardfitPermute *call);
@@ -54,7 +76,9 @@ private:
   void readBack(const ShardfitReadBack *call, int64_t *value);
 
   void enqueueCopy(const ShardfitCopy &call, int64_t sourceOffset,
-                   int64_t targetOffset);
+                   int64_t targetOffset, bool crossesLink);
+  std::byte *resolveOperand(ShardfitBuffer buffer, int64_t bytes,
+                            bool onHost) const;
   int64_t checkEvent(int64_t event) const;
 
   const Program &program;
@@ -66,6 +90,9 @@ private:
   std::byte *readBackCell;
 
   Traffic traffic;
+  std::chrono::steady_clock::time_point stepEnd;
+  std::optional<SpanRecorder> recorder;
+  int64_t dryCallCount = 0;
   Status outcome = ok();
   /// The bytes of the descriptors.
   std::set<std::string> warmedUp;

@@ -1,9 +1,12 @@
 add_shardfit_library(ShardfitRuntimeCpu
+  ComputeJobs.cpp
   CpuBackend.cpp
   FftPlan.cpp
   Gemm.cpp
   HostMemory.cpp
+  HostWorkers.cpp
   MatmulPlan.cpp
+  MessageCollective.cpp
   Rendezvous.cpp
   Scheduler.cpp
   LINK ShardfitRuntimeCore)

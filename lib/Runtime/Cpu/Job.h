@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -23,6 +24,15 @@ public:
 
   virtual void run(int64_t chunk) = 0;
 
+  /// A job with another process needs no worker. It is posted instead, and
+  /// another thread calls `onDone`.
+  virtual bool isRemote() const { return false; }
+  virtual void post(const std::function<void()> &onDone) {}
+
+  /// The least time for which the job occupies its streams, as a slow link
+  /// would.
+  double linkSeconds = 0;
+
 private:
   friend class Scheduler;
 
@@ -32,6 +42,8 @@ private:
   /// Its place in the host program.
   int64_t order = 0;
   int64_t activeWorkers = 0;
+  /// Its work, and its time on the link.
+  int64_t openParts = 0;
 };
 
 using JobPtr = std::shared_ptr<Job>;
@@ -39,6 +51,16 @@ using JobPtr = std::shared_ptr<Job>;
 inline int64_t divideUp(int64_t count, int64_t divisor) {
   return (count + divisor - 1) / divisor;
 }
+
+/// In bytes a second; 0 is no limit.
+struct LinkRate {
+  double secondsFor(int64_t bytes) const {
+    return rate == 0 ? 0
+                     : static_cast<double>(bytes) / static_cast<double>(rate);
+  }
+
+  int64_t rate = 0;
+};
 
 /// [0, total) in chunks of `grain`.
 struct Chunking {

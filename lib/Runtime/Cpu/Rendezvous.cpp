@@ -112,8 +112,12 @@ JobPtr Rendezvous::joinCollective(int64_t position,
   std::scoped_lock lock(mutex);
   std::shared_ptr<CollectiveJob> job =
       collectives[{call.group, peerIn(axes, position, 0)}].join(
-          rank, ranks,
-          [&] { return std::make_shared<CollectiveJob>(call.shape, ranks); });
+          rank, ranks, [&] {
+            auto made = std::make_shared<CollectiveJob>(call.shape, ranks);
+            made->linkSeconds =
+                link.secondsFor(bytesReceived(call.shape, ranks));
+            return made;
+          });
   if (job->shape != call.shape)
     fail("the devices disagree on their collectives: this one's ",
          describe(call.shape), " meets a peer's ", describe(job->shape));

@@ -17,7 +17,8 @@ namespace shardfit::runtime {
 /// to a peer, meets the nth of the others. Thread-safe, and never waits.
 class Rendezvous {
 public:
-  explicit Rendezvous(const std::vector<AxisList> &groups) : groups(groups) {}
+  Rendezvous(const std::vector<AxisList> &groups, LinkRate link)
+      : groups(groups), link(link) {}
 
   /// These throw if an earlier member's call was different.
   JobPtr joinCollective(int64_t position, const CollectiveCall &call);
@@ -45,6 +46,7 @@ private:
                                           int64_t bytes);
 
   const std::vector<AxisList> &groups;
+  const LinkRate link;
   std::mutex mutex;
   /// By the group's index and its first member.
   std::map<Key, Channel<CollectiveJob>> collectives;

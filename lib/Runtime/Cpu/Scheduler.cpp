@@ -16,12 +16,17 @@ static constexpr std::chrono::microseconds spinTime(50);
 
 bool Mark::isReached() const { return !lane || lane->completed >= count; }
 
-Scheduler::Scheduler(int64_t deviceCount, int64_t workerCount, bool maySpin)
-    : maySpin(maySpin), devices(deviceCount) {
-  for (int64_t device = 0; device < deviceCount; ++device)
+Scheduler::Scheduler(const std::vector<int64_t> &positions, int64_t workerCount,
+                     bool maySpin, bool hasSlowLinks)
+    : maySpin(maySpin), devices(positions.size()) {
+  for (int64_t device = 0; device < std::ssize(devices); ++device) {
+    devices[device].position = positions[device];
     for (Lane &lane : devices[device].lanes)
       lane.device = device;
+  }
   try {
+    if (hasSlowLinks)
+      workers.emplace_back([this] { serveLinks(); });
     for (int64_t i = 0; i < workerCount; ++i)
       workers.emplace_back([this] { work(); });
   } catch (const std::exception &failure) {
@@ -36,6 +41,7 @@ void Scheduler::stop() {
     isStopping = true;
   }
   workerWakeUp.notify_all();
+  linkWakeUp.notify_one();
   for (std::thread &worker : workers)
     worker.join();
 }
@@ -45,12 +51,12 @@ void Scheduler::stop() {
 //===----------------------------------------------------------------------===//
 
 void Scheduler::enqueue(int64_t device, Stream stream, std::vector<JobPtr> jobs,
-                        Mark after) {
+                        Mark after, TimePoint *stamp) {
   DeviceState &state = devices[device];
   Lane &lane = state.lanes[static_cast<size_t>(stream)];
   Lock lock(mutex);
   unwrap(outcome);
-  lane.queue.push_back({after, std::move(jobs), state.enqueued++});
+  lane.queue.push_back({after, std::move(jobs), state.enqueued++, stamp});
   ++lane.enqueued;
   if (lane.queue.size() == 1) {
     size_t readyBefore = ready.size();
@@ -115,14 +121,39 @@ static void retireHead(Lane &lane) {
   ++lane.completed;
 }
 
+void Scheduler::begin(const JobPtr &job) {
+  job->openParts = 1;
+  if (job->linkSeconds > 0) {
+    ++job->openParts;
+    ++partsOutside;
+    std::chrono::duration<double> time(std::min(job->linkSeconds, 1e9));
+    onLinks.emplace(std::chrono::steady_clock::now() +
+                        std::chrono::duration_cast<TimePoint::duration>(time),
+                    job);
+    linkWakeUp.notify_one();
+  }
+  if (!job->isRemote()) {
+    ready.push_back(job);
+    return;
+  }
+  // Posting under the lock keeps the messages of a stream in their order.
+  ++partsOutside;
+  job->post([this, job] {
+    Lock lock(mutex);
+    finishPartOutside(*job);
+  });
+}
+
 void Scheduler::start(Lane &lane) {
   Lane::Operation &head = lane.queue.front();
+  if (head.stamp)
+    *head.stamp = std::chrono::steady_clock::now();
   lane.openJobs = std::ssize(head.jobs);
   for (JobPtr &job : head.jobs) {
     job->arrivals.push_back(&lane);
     job->order = head.order;
     if (std::ssize(job->arrivals) == job->parties)
-      ready.push_back(job);
+      begin(job);
   }
   if (lane.openJobs == 0)
     retireHead(lane);
@@ -144,7 +175,9 @@ void Scheduler::advance(DeviceState &state) {
     state.hostWakeUp.notify_one();
 }
 
-void Scheduler::complete(Job &job) {
+void Scheduler::finishPart(Job &job) {
+  if (--job.openParts > 0)
+    return;
   for (Lane *lane : job.arrivals) {
     if (--lane->openJobs == 0) {
       retireHead(*lane);
@@ -153,9 +186,20 @@ void Scheduler::complete(Job &job) {
   }
 }
 
+void Scheduler::finishPartOutside(Job &job) {
+  --partsOutside;
+  if (!outcome)
+    return;
+  finishPart(job);
+  if (ready.empty())
+    detectDeadlock();
+  else
+    wakeWorkers();
+}
+
 /// Nothing can run, and each host thread either waits or has ended the step.
 void Scheduler::detectDeadlock() {
-  if (busyWorkers != 0 || !ready.empty())
+  if (busyWorkers != 0 || partsOutside != 0 || !ready.empty())
     return;
   auto isStuck = [](const DeviceState &state) {
     return !state.awaited.isReached();
@@ -166,7 +210,7 @@ void Scheduler::detectDeadlock() {
         return isStuck(state) || state.finishedSteps > stuck->finishedSteps;
       }))
     cancelLocked(concat("the devices disagree on their collectives: device ",
-                        stuck - devices.begin(),
+                        stuck->position,
                         " waits for a peer that will never join it"));
 }
 
@@ -227,7 +271,7 @@ void Scheduler::runChunks(Lock &lock, const JobPtr &job) {
   if (!outcome)
     allIdle.notify_all();
   else if (--job->activeWorkers == 0)
-    complete(*job);
+    finishPart(*job);
 }
 
 void Scheduler::idle(Lock &lock) {
@@ -259,5 +303,26 @@ void Scheduler::work() {
     if (job->parties == 1)
       homeDevice = job->arrivals.front()->device;
     runChunks(lock, job);
+  }
+}
+
+/// Sleeps through each job's time on the link, so that no core is occupied.
+void Scheduler::serveLinks() {
+  Lock lock(mutex);
+  while (!isStopping) {
+    if (onLinks.empty()) {
+      linkWakeUp.wait(lock);
+      continue;
+    }
+    if (TimePoint due = onLinks.begin()->first;
+        std::chrono::steady_clock::now() < due) {
+      linkWakeUp.wait_until(lock, due);
+      continue;
+    }
+    JobPtr job = std::move(onLinks.extract(onLinks.begin()).mapped());
+    // A real link would not wait for a core to finish its kernel.
+    if (std::ranges::find(ready, job) != ready.end())
+      runChunks(lock, job);
+    finishPartOutside(*job);
   }
 }

@@ -16,12 +16,16 @@
 #include "shardfit/Support/Stream.h"
 
 #include <array>
+#include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <thread>
 
 namespace shardfit::runtime {
+
+using TimePoint = std::chrono::steady_clock::time_point;
 
 /// The point at which a stream has completed `count` operations.
 struct Mark {
@@ -37,6 +41,8 @@ struct Lane {
     Mark after;
     std::vector<JobPtr> jobs;
     int64_t order = 0;
+    /// Gets the time at which the operation starts.
+    TimePoint *stamp = nullptr;
   };
 
   int64_t device = 0;
@@ -48,17 +54,20 @@ struct Lane {
   int64_t openJobs = 0;
 };
 
-/// Calls that name a device come from that device's host thread.
+/// Calls name a device by its index in `positions`, and come from one thread at
+/// a time for each.
 class Scheduler {
 public:
-  Scheduler(int64_t deviceCount, int64_t workerCount, bool maySpin);
+  /// Only with `hasSlowLinks` may a job have `linkSeconds`.
+  Scheduler(const std::vector<int64_t> &positions, int64_t workerCount,
+            bool maySpin, bool hasSlowLinks = false);
   ~Scheduler() { stop(); }
   Scheduler(const Scheduler &) = delete;
   Scheduler &operator=(const Scheduler &) = delete;
 
   /// Adds an operation whose jobs start together, once `after` is reached.
   void enqueue(int64_t device, Stream stream, std::vector<JobPtr> jobs,
-               Mark after = {});
+               Mark after = {}, TimePoint *stamp = nullptr);
   /// The end of what is enqueued so far.
   Mark mark(int64_t device, Stream stream);
   void synchronize(int64_t device, Stream stream);
@@ -71,6 +80,7 @@ private:
   using Lock = std::unique_lock<std::mutex>;
 
   struct DeviceState {
+    int64_t position = 0;
     std::array<Lane, streamCount> lanes;
     int64_t enqueued = 0, finishedSteps = 0;
     /// What the host thread is waiting for.
@@ -81,7 +91,9 @@ private:
   void await(Lock &lock, DeviceState &state, Mark mark);
   void advance(DeviceState &state);
   void start(Lane &lane);
-  void complete(Job &job);
+  void begin(const JobPtr &job);
+  void finishPart(Job &job);
+  void finishPartOutside(Job &job);
   void detectDeadlock();
   void cancelLocked(const std::string &cause);
 
@@ -90,6 +102,7 @@ private:
   void runChunks(Lock &lock, const JobPtr &job);
   void idle(Lock &lock);
   void wakeWorkers();
+  void serveLinks();
   void stop();
 
   const bool maySpin;
@@ -98,9 +111,13 @@ private:
   /// Started jobs that may have unclaimed chunks.
   std::vector<JobPtr> ready;
   int64_t busyWorkers = 0, sleepingWorkers = 0;
+  /// Started jobs, by when their time on the link ends.
+  std::multimap<TimePoint, JobPtr> onLinks;
+  /// Parts of jobs that will finish with no worker's help.
+  int64_t partsOutside = 0;
   Status outcome = ok();
   bool isStopping = false;
-  std::condition_variable workerWakeUp, allIdle;
+  std::condition_variable workerWakeUp, linkWakeUp, allIdle;
   /// Changes when there is work for spinning workers.
   std::atomic<uint64_t> wakeUps = 0;
   std::vector<std::thread> workers;

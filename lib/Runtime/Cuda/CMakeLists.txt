@@ -3,10 +3,13 @@ if(SHARDFIT_HAVE_CUDA)
     Communicators.cpp
     CudaBackend.cpp
     CudaDevice.cpp
+    CudaGraph.cpp
     Ffts.cpp
+    HostTasks.cpp
     Libraries.cpp
     Matmuls.cpp
-    LINK ShardfitRuntimeCore)
+    SiteRanges.cpp
+    LINK ShardfitRuntimeCpu)
   target_include_directories(ShardfitRuntimeCuda SYSTEM PRIVATE ${SHARDFIT_CUDA_INCLUDE_DIRS})
 else()
   add_shardfit_library(ShardfitRuntimeCuda Unavailable.cpp LINK ShardfitRuntimeCore)

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 using namespace shardfit;
 using namespace shardfit::runtime;
@@ -20,30 +19,44 @@ static int countGpus() {
   return count;
 }
 
-/// The GPU of each position.
-static std::vector<int64_t> placeDevices(const Manifest &manifest,
-                                         bool mayShare) {
-  std::vector<int64_t> gpus = manifest.deviceIds;
-  if (gpus.empty()) {
-    gpus.resize(manifest.deviceCount);
-    std::iota(gpus.begin(), gpus.end(), 0);
+namespace {
+struct GpuChoice {
+  /// For each device of this process.
+  std::vector<int64_t> gpus;
+  int64_t mostDevicesOnOne = 1;
+};
+} // namespace
+
+/// A process by itself takes the GPUs that the mesh names. Ranks that see the
+/// same GPUs take them in turn.
+static GpuChoice chooseGpus(const Program &program, bool mayShare) {
+  ProcessGroup &processes = program.processes;
+  const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  std::vector<int64_t> wanted;
+  size_t firstOwn = 0;
+  for (int64_t rank : processes.findRanksSharing(visible ? visible : "")) {
+    if (rank == processes.rank())
+      firstOwn = wanted.size();
+    for (int64_t position : program.placement.positionsOf(rank))
+      wanted.push_back(processes.size() == 1 &&
+                               !program.manifest.deviceIds.empty()
+                           ? program.manifest.deviceIds[position]
+                           : std::ssize(wanted));
   }
-  int64_t needed = std::ranges::max(gpus) + 1, present = countGpus();
+  int64_t needed = std::ranges::max(wanted) + 1, present = countGpus();
   require(present >= needed || (mayShare && present > 0), "the program needs ",
           counted(needed, "GPU"), ", but this machine shows ", present,
           "; compile it with --target cpu",
           present > 0 ? ", or try --share-gpus" : "");
-  for (int64_t &gpu : gpus)
+  GpuChoice choice;
+  std::map<int64_t, int64_t> users;
+  for (int64_t &gpu : wanted) {
     gpu %= present;
-  return gpus;
-}
-
-static int64_t mostRanksOnOneGpu(const std::vector<int64_t> &gpus) {
-  std::map<int64_t, int64_t> ranks;
-  int64_t most = 0;
-  for (int64_t gpu : gpus)
-    most = std::max(most, ++ranks[gpu]);
-  return most;
+    choice.mostDevicesOnOne = std::max(choice.mostDevicesOnOne, ++users[gpu]);
+  }
+  auto own = std::span(wanted).subspan(firstOwn, program.ownPositions().size());
+  choice.gpus.assign(own.begin(), own.end());
+  return choice;
 }
 
 /// The kernels of all ranks must fit on the GPU together, as each waits for the
@@ -56,12 +69,16 @@ static void letRanksShareGpus(int64_t ranksOnOneGpu) {
          std::to_string(std::max<int64_t>(32 / ranksOnOneGpu, 1)).c_str(), 0);
 }
 
-static ncclUniqueId startNccl(const std::vector<int64_t> &gpus) {
+static ncclUniqueId startNccl(ProcessGroup &processes,
+                              const GpuChoice &choice) {
   const Nccl &nccl = Nccl::get();
-  if (int64_t ranks = mostRanksOnOneGpu(gpus); ranks > 1)
-    letRanksShareGpus(ranks);
+  if (choice.mostDevicesOnOne > 1)
+    letRanksShareGpus(choice.mostDevicesOnOne);
   ncclUniqueId id{};
-  nccl.check(nccl.ncclGetUniqueId(&id), "start NCCL");
+  if (processes.isRoot())
+    nccl.check(nccl.ncclGetUniqueId(&id), "start NCCL");
+  processes.broadcast({id.internal, sizeof(id.internal)})
+      .copy(id.internal, sizeof(id.internal));
   return id;
 }
 
@@ -69,42 +86,55 @@ namespace {
 class CudaBackend : public Backend {
 public:
   CudaBackend(const Program &program, const RunOptions &options)
-      : program(program), watchdog(options.deadlineSeconds),
-        gpus(placeDevices(program.manifest, options.shareGpus)) {
+      : commons{program, Watchdog(options.deadlineSeconds),
+                SiteRanges(program.manifest.sites)},
+        graphs(options.graphs), choice(chooseGpus(program, options.shareGpus)) {
     const Manifest &manifest = program.manifest;
-    requireHostMemory(static_cast<double>(manifest.deviceCount) *
+    int64_t devicesHere = program.placement.countDevicesOf(
+        program.processes.findRanksSharing(""));
+    requireHostMemory(static_cast<double>(devicesHere) *
                           memoryNeed(program, Memory::Host),
                       "pinned buffers");
-    if (!manifest.matmuls.empty())
+    // No rank may allocate while another still checks.
+    program.processes.barrier();
+    if (!std::ranges::all_of(manifest.matmuls, &MatmulInfo::onHost))
       CublasLt::get();
-    if (!manifest.ffts.empty())
+    if (!std::ranges::all_of(manifest.ffts, &FftInfo::onHost))
       Cufft::get();
     bool hasMessages =
         manifest.deviceCount > 1 &&
         (!manifest.permutations.empty() || !manifest.exchanges.empty());
     if (hasMessages || !manifest.groups.empty())
-      ncclId = startNccl(gpus);
+      commons.ncclId = startNccl(program.processes, choice);
+    commons.hostWorkers = HostWorkers::create(program, options.threads);
+    commons.hostTasks.resize(choice.gpus.size());
   }
 
   std::unique_ptr<Device> openDevice(int64_t position) override {
-    return std::make_unique<CudaDevice>(
-        program, position, static_cast<int>(gpus[position]), ncclId, watchdog);
+    int64_t gpu = choice.gpus[commons.program.placement.localIndexOf(position)];
+    return std::make_unique<CudaDevice>(commons, position,
+                                        static_cast<int>(gpu));
   }
-  void abort() override { watchdog.abort(); }
+  void abort() override { commons.watchdog.abort(); }
   bool wantsWarmUp() const override {
-    return !program.manifest.matmuls.empty() || !program.manifest.ffts.empty();
+    const Manifest &manifest = commons.program.manifest;
+    return !manifest.matmuls.empty() || !manifest.ffts.empty();
+  }
+  bool wantsCapture() const override {
+    bool mayDeadlock = commons.ncclId && choice.gpus.size() > 1;
+    return graphs == GraphUse::On || (graphs == GraphUse::Auto && !mayDeadlock);
   }
 
 private:
-  const Program &program;
-  Watchdog watchdog;
-  std::vector<int64_t> gpus;
-  std::optional<ncclUniqueId> ncclId;
+  CudaCommons commons;
+  GraphUse graphs;
+  GpuChoice choice;
 };
 } // namespace
 
 std::unique_ptr<Backend> runtime::createCudaBackend(const Program &program,
                                                     const RunOptions &options) {
+  require(options.linkRate == 0, "only the CPU target can slow its links");
   // Streams that share a hardware queue run in turn, and the default is 8.
   if (options.shareGpus)
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);

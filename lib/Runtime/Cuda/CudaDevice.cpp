@@ -5,6 +5,7 @@
 #include "shardfit/Support/ByteSize.h"
 
 #include <algorithm>
+#include <cstring>
 
 using namespace shardfit;
 using namespace shardfit::runtime;
@@ -13,20 +14,27 @@ static CUdeviceptr toDevicePointer(const void *address) {
   return reinterpret_cast<CUdeviceptr>(address);
 }
 
-CudaDevice::CudaDevice(const Program &program, int64_t position, int gpu,
-                       const std::optional<ncclUniqueId> &ncclId,
-                       const Watchdog &watchdog)
-    : program(program), watchdog(watchdog) {
+template <typename Info>
+static bool hasWorkOnGpu(const std::vector<Info> &table) {
+  return !std::ranges::all_of(table, &Info::onHost);
+}
+
+CudaDevice::CudaDevice(CudaCommons &commons, int64_t position, int gpu)
+    : commons(commons), program(commons.program), position(position),
+      hostTasks(commons.hostTasks[program.placement.localIndexOf(position)]),
+      isRecorded(program.manifest.eventCount) {
+  const Manifest &manifest = program.manifest;
   enterContext(gpu);
   createStreamsAndEvents();
-  if (!program.manifest.kernels.empty())
+  if (hasWorkOnGpu(manifest.kernels))
     loadKernels();
-  if (!program.manifest.matmuls.empty())
-    matmuls.emplace(program.manifest.matmuls);
-  if (!program.manifest.ffts.empty())
-    ffts.emplace(program.manifest.ffts);
-  if (ncclId)
-    communicators.emplace(program.manifest, position, *ncclId, watchdog);
+  if (hasWorkOnGpu(manifest.matmuls))
+    matmuls.emplace(manifest.matmuls);
+  if (hasWorkOnGpu(manifest.ffts))
+    ffts.emplace(manifest.ffts);
+  if (commons.ncclId)
+    communicators.emplace(manifest, position, *commons.ncclId,
+                          commons.watchdog);
 }
 
 void CudaDevice::enterContext(int gpu) {
@@ -53,12 +61,14 @@ void CudaDevice::createStreamsAndEvents() {
                  "create a stream");
     streams.emplace_back(created, driver.cuStreamDestroy);
   }
-  while (std::ssize(events) < program.manifest.eventCount) {
-    CUevent created = nullptr;
-    driver.check(driver.cuEventCreate(&created, CU_EVENT_DISABLE_TIMING),
-                 "create an event");
-    events.emplace_back(created, driver.cuEventDestroy);
-  }
+  while (std::ssize(events) < program.manifest.eventCount)
+    events.push_back(createEvent(CU_EVENT_DISABLE_TIMING));
+}
+
+Owned<CUevent> CudaDevice::createEvent(unsigned flags) const {
+  CUevent created = nullptr;
+  driver.check(driver.cuEventCreate(&created, flags), "create an event");
+  return {created, driver.cuEventDestroy};
 }
 
 void CudaDevice::loadKernels() {
@@ -78,8 +88,11 @@ void CudaDevice::loadKernels() {
 
   // A kernel that loaded on its first launch could wait there for a collective.
   for (const KernelInfo &kernel : program.manifest.kernels) {
+    kernels.push_back(nullptr);
+    if (kernel.onHost)
+      continue;
     std::string action = "load the kernel " + kernel.symbol;
-    driver.check(driver.cuModuleGetFunction(&kernels.emplace_back(), loaded,
+    driver.check(driver.cuModuleGetFunction(&kernels.back(), loaded,
                                             kernel.symbol.c_str()),
                  action);
     driver.check(driver.cuFuncLoad(kernels.back()), action);
@@ -111,12 +124,23 @@ std::byte *CudaDevice::allocate(Memory memory, int64_t bytes) {
   return static_cast<std::byte *>(allocations.back().get());
 }
 
+void CudaDevice::runOnHost(Stream stream, std::function<void()> body) {
+  hostTasks.enqueue(handleOf(stream), std::move(body), isCapturing);
+}
+
 void CudaDevice::launch(Stream stream, int64_t kernel,
                         std::span<void *const> buffers,
                         std::span<const int64_t> scalars) {
   const KernelInfo &info = program.manifest.kernels[kernel];
-  if (info.gridSize == 0)
+  if ((info.onHost ? info.workItems : info.gridSize) == 0)
     return;
+  if (info.onHost)
+    return runOnHost(
+        stream,
+        [this, kernel, buffers = std::vector(buffers.begin(), buffers.end()),
+         scalars = std::vector(scalars.begin(), scalars.end())] {
+          commons.hostWorkers->launch(position, kernel, buffers, scalars);
+        });
   parameters.clear();
   for (void *const &buffer : buffers)
     parameters.push_back(const_cast<void **>(&buffer));
@@ -130,11 +154,19 @@ void CudaDevice::launch(Stream stream, int64_t kernel,
 }
 
 void CudaDevice::matmul(Stream stream, const MatmulCall &call) {
-  matmuls->run(handleOf(stream), call);
+  if (program.manifest.matmuls[call.matmul].onHost)
+    runOnHost(stream,
+              [this, call] { commons.hostWorkers->matmul(position, call); });
+  else
+    matmuls->run(handleOf(stream), call);
 }
 
 void CudaDevice::fft(Stream stream, const FftCall &call) {
-  ffts->run(handleOf(stream), call);
+  if (program.manifest.ffts[call.fft].onHost)
+    runOnHost(stream,
+              [this, call] { commons.hostWorkers->fft(position, call); });
+  else
+    ffts->run(handleOf(stream), call);
 }
 
 void CudaDevice::collective(Stream stream, const CollectiveCall &call) {
@@ -155,16 +187,22 @@ bool CudaDevice::isDeviceMemory(const std::byte *address) const {
 }
 
 /// A copy from host to host blocks in the driver until the stream reaches it,
-/// where no error of a peer could end the wait.
-void CudaDevice::prepareCopy(Stream stream, const std::byte *source,
+/// where no error of a peer could end the wait. A capture and the host stream
+/// cannot wait at all: for them this returns false, and a task must copy.
+bool CudaDevice::prepareCopy(Stream stream, const std::byte *source,
                              const std::byte *target) {
-  if (!isDeviceMemory(source) && !isDeviceMemory(target))
-    synchronize(stream);
+  if (isDeviceMemory(source) || isDeviceMemory(target))
+    return true;
+  if (isCapturing || stream == Stream::Host)
+    return false;
+  synchronize(stream);
+  return true;
 }
 
 void CudaDevice::copy(Stream stream, const std::byte *source, std::byte *target,
                       int64_t bytes) {
-  prepareCopy(stream, source, target);
+  if (!prepareCopy(stream, source, target))
+    return runOnHost(stream, [=] { std::memcpy(target, source, bytes); });
   driver.check(driver.cuMemcpyAsync(toDevicePointer(target),
                                     toDevicePointer(source), bytes,
                                     handleOf(stream)),
@@ -173,6 +211,9 @@ void CudaDevice::copy(Stream stream, const std::byte *source, std::byte *target,
 
 void CudaDevice::copyBox(Stream stream, const std::byte *source,
                          std::byte *target, const BoxCopy &box) {
+  if (!prepareCopy(stream, source, target))
+    return runOnHost(stream,
+                     [=] { box.apply(source, target, 0, box.runCount()); });
   // The driver runs the longest loop whose strides it can take, and we the
   // rest.
   BoxCopy outer = box;
@@ -187,7 +228,6 @@ void CudaDevice::copyBox(Stream stream, const std::byte *source,
     rows = *longest;
     outer.loops.erase(longest);
   }
-  prepareCopy(stream, source, target);
   for (int64_t run = 0; run < outer.runCount(); ++run) {
     auto [from, to] = outer.locate(run);
     if (!rows) {
@@ -217,16 +257,21 @@ void CudaDevice::fillWithZeros(Stream stream, std::byte *target,
 void CudaDevice::record(Stream stream, int64_t event) {
   driver.check(driver.cuEventRecord(events[event].get(), handleOf(stream)),
                "record an event");
+  isRecorded[event] = true;
 }
 
 void CudaDevice::wait(Stream stream, int64_t event) {
+  // Earlier steps have ended, and a capture may not depend on them.
+  if (!isRecorded[event])
+    return;
   driver.check(driver.cuStreamWaitEvent(handleOf(stream), events[event].get(),
                                         CU_EVENT_WAIT_DEFAULT),
                "wait for an event");
 }
 
 void CudaDevice::synchronize(Stream stream) {
-  watchdog.waitUntil(
+  require(!isCapturing, "the step reads back, but its manifest says otherwise");
+  commons.watchdog.waitUntil(
       [&] {
         CUresult status = driver.cuStreamQuery(handleOf(stream));
         // A stream also ends when its collective fails, so this comes second.
@@ -238,9 +283,36 @@ void CudaDevice::synchronize(Stream stream) {
         return true;
       },
       "the GPU");
+  hostTasks.check();
 }
 
 void CudaDevice::finishStep() {
   for (int index = 0; index < streamCount; ++index)
     synchronize(static_cast<Stream>(index));
+  hostTasks.finishStep();
+  isRecorded.assign(isRecorded.size(), false);
+}
+
+void CudaDevice::startClock() {
+  stamps.clear();
+  stamp(Stream::Compute);
+  synchronize(Stream::Compute);
+}
+
+void CudaDevice::stamp(Stream stream) {
+  stamps.push_back(createEvent(CU_EVENT_DEFAULT));
+  driver.check(driver.cuEventRecord(stamps.back().get(), handleOf(stream)),
+               "record a time");
+}
+
+std::vector<double> CudaDevice::readStamps() {
+  std::vector<double> seconds;
+  for (const Owned<CUevent> &event : std::span(stamps).subspan(1)) {
+    float milliseconds = 0;
+    driver.check(driver.cuEventElapsedTime(&milliseconds, stamps.front().get(),
+                                           event.get()),
+                 "read a time");
+    seconds.push_back(milliseconds / 1e3);
+  }
+  return seconds;
 }

@@ -5,18 +5,30 @@
 
 #include "Communicators.h"
 #include "Ffts.h"
+#include "HostTasks.h"
 #include "Matmuls.h"
+#include "SiteRanges.h"
 
-#include "shardfit/Runtime/Core/Execute.h"
+#include "shardfit/Runtime/Cpu/HostWorkers.h"
 
 namespace shardfit::runtime {
 
+/// What the devices of one process share.
+struct CudaCommons {
+  const Program &program;
+  Watchdog watchdog;
+  SiteRanges ranges;
+  /// Without it, no device makes an NCCL call.
+  std::optional<ncclUniqueId> ncclId;
+  std::unique_ptr<HostWorkers> hostWorkers;
+  /// One for each device.
+  std::deque<HostTasks> hostTasks;
+};
+
 class CudaDevice : public Device {
 public:
-  /// Without `ncclId`, the device makes no NCCL call.
-  CudaDevice(const Program &program, int64_t position, int gpu,
-             const std::optional<ncclUniqueId> &ncclId,
-             const Watchdog &watchdog);
+  CudaDevice(CudaCommons &commons, int64_t position, int gpu);
+  ~CudaDevice() override { hostTasks.cancel(); }
 
   std::byte *allocate(Memory memory, int64_t bytes) override;
   void launch(Stream stream, int64_t kernel, std::span<void *const> buffers,
@@ -35,37 +47,57 @@ public:
   void wait(Stream stream, int64_t event) override;
   void synchronize(Stream stream) override;
   void finishStep() override;
+  void startClock() override;
+  void stamp(Stream stream) override;
+  std::vector<double> readStamps() override;
+  void enterSite(int64_t site) override { commons.ranges.enter(site); }
+  void leaveSite() override { SiteRanges::leave(); }
+  bool capture(const std::function<void()> &enqueueStep) override;
+  void replay() override;
 
 private:
   void enterContext(int gpu);
   void createStreamsAndEvents();
+  Owned<CUevent> createEvent(unsigned flags) const;
   void loadKernels();
+  void runOnHost(Stream stream, std::function<void()> body);
+  void order(Stream earlier, Stream later);
   CUstream handleOf(Stream stream) const {
     return streams[static_cast<size_t>(stream)].get();
   }
   bool isDeviceMemory(const std::byte *address) const;
-  void prepareCopy(Stream stream, const std::byte *source,
+  bool prepareCopy(Stream stream, const std::byte *source,
                    const std::byte *target);
 
   const Driver &driver = Driver::get();
+  CudaCommons &commons;
   const Program &program;
-  const Watchdog &watchdog;
+  int64_t position;
+  HostTasks &hostTasks;
 
   // Members go in reverse order: aborting the communicators frees the streams,
   // and only then can freeing memory, which waits for them, return.
   Owned<CUcontext> context;
   std::vector<Owned<CUstream>> streams;
   std::vector<Owned<CUevent>> events;
+  /// The first is time 0.
+  std::vector<Owned<CUevent>> stamps;
+  Owned<CUevent> forkEvent;
   Owned<CUmodule> kernelModule;
   std::vector<CUfunction> kernels;
   std::optional<Matmuls> matmuls;
   std::optional<Ffts> ffts;
   std::vector<Owned<void *>> allocations;
   std::optional<Communicators> communicators;
+  /// NCCL keeps a communicator until the graphs that use it are gone.
+  Owned<CUgraphExec> graph;
 
   /// The size of the device allocation at each address.
   std::map<CUdeviceptr, int64_t> deviceRanges;
   std::vector<void *> parameters;
+  /// For each event, whether this step has recorded it.
+  std::vector<bool> isRecorded;
+  bool isCapturing = false;
 };
 
 } // namespace shardfit::runtime

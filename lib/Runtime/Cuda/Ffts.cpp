@@ -17,7 +17,7 @@ Ffts::Ffts(const std::vector<FftInfo> &infos) {
 
 Ffts::Plan Ffts::makePlan(const FftInfo &info) const {
   Plan plan{info};
-  if (info.length == 1)
+  if (info.length == 1 || info.onHost)
     return plan;
   std::string subject = concat(counted(info.batch, "FFT"), " of ", info.length,
                                " points of ", toString(info.type));

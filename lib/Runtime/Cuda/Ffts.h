@@ -20,7 +20,7 @@ public:
 private:
   struct Plan {
     FftInfo info;
-    /// Null for a length of 1.
+    /// Null for a length of 1, and on the host.
     Owned<cufftHandle *> handle;
     size_t workBytes = 0;
   };

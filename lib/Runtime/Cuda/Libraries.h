@@ -43,7 +43,16 @@
   CALL(cuModuleUnload)                                                         \
   CALL(cuModuleGetFunction)                                                    \
   CALL(cuFuncLoad)                                                             \
-  CALL(cuLaunchKernel)
+  CALL(cuLaunchKernel)                                                         \
+  CALL(cuLaunchHostFunc)                                                       \
+  CALL(cuEventElapsedTime)                                                     \
+  CALL(cuStreamBeginCapture)                                                   \
+  CALL(cuStreamEndCapture)                                                     \
+  CALL(cuGraphInstantiate)                                                     \
+  CALL(cuGraphDestroy)                                                         \
+  CALL(cuGraphUpload)                                                          \
+  CALL(cuGraphLaunch)                                                          \
+  CALL(cuGraphExecDestroy)
 
 // Communicators are non-blocking, which a safe abort needs.
 #define SHARDFIT_NCCL_CALLS(CALL)                                              \

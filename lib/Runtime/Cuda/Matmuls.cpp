@@ -34,7 +34,11 @@ Matmuls::Matmuls(const std::vector<MatmulInfo> &infos) {
   cublas.check(cublas.cublasLtCreate(&created), "start cuBLASLt");
   handle = {created, cublas.cublasLtDestroy};
   plans.reserve(infos.size());
-  for (const MatmulInfo &info : infos)
+  for (const MatmulInfo &info : infos) {
+    if (info.onHost) {
+      plans.push_back({info});
+      continue;
+    }
     plans.push_back(
         {info, describeOperation(info),
          describeMatrix(info.operandType, info.batch, info.k, info.n,
@@ -42,6 +46,7 @@ Matmuls::Matmuls(const std::vector<MatmulInfo> &infos) {
          describeMatrix(info.operandType, info.batch, info.m, info.k,
                         info.transposeLhs),
          describeMatrix(info.resultType, info.batch, info.m, info.n, false)});
+  }
 }
 
 Owned<cublasLtMatmulDesc_t>

@@ -26,6 +26,11 @@ std::optional<int64_t> shardfit::checkedByteSize(ElementType type,
   return elementCount(shape) * byteWidth(type);
 }
 
+void shardfit::normalizeTruthValues(std::span<std::byte> values) {
+  for (std::byte &value : values)
+    value = value == std::byte{0} ? std::byte{0} : std::byte{1};
+}
+
 std::string shardfit::formatTensorType(ElementType type, const Shape &shape) {
   std::string extents;
   for (int64_t extent : shape)

@@ -43,58 +43,88 @@ static std::vector<int64_t> readSizes(const Json &entry, const char *key) {
   return sizes;
 }
 
-static HostTensor decodeEntry(const Json &entry, std::string_view data) {
+static SafetensorsEntry decodeEntry(const Json &entry, int64_t dataStart,
+                                    int64_t dataBytes) {
   auto type = entry.find("dtype");
   require(type != entry.end() && type->is_string(), "'dtype' is missing");
   const auto &name = type->get_ref<const std::string &>();
   const auto *found = std::ranges::find(typeNames, name);
   require(found != typeNames.end(), "the type '", name, "' is not supported");
   std::vector<int64_t> range = readSizes(entry, "data_offsets");
-  require(range.size() == 2 && range[0] <= range[1] &&
-              range[1] <= std::ssize(data),
+  require(range.size() == 2 && range[0] <= range[1] && range[1] <= dataBytes,
           "its data lies outside the file");
-  return makeTensor(static_cast<ElementType>(found - typeNames.begin()),
-                    readSizes(entry, "shape"),
-                    data.substr(range[0], range[1] - range[0]));
+  SafetensorsEntry decoded{static_cast<ElementType>(found - typeNames.begin()),
+                           readSizes(entry, "shape"), dataStart + range[0]};
+  checkDataSize(decoded.elementType, decoded.shape, range[1] - range[0]);
+  return decoded;
+}
+
+static int64_t bytesOf(const SafetensorsEntry &entry) {
+  return elementCount(entry.shape) * byteWidth(entry.elementType);
+}
+
+std::vector<std::pair<std::string, SafetensorsEntry>>
+runtime::decodeSafetensorsHeader(std::string_view start, int64_t fileBytes) {
+  auto length = loadScalar<uint64_t>(start.data());
+  start.remove_prefix(lengthBytes);
+  require(length <= start.size(), "the safetensors header is cut off");
+  Json header = Json::parse(start.substr(0, length), nullptr, false);
+  require(header.is_object(), "the safetensors header is damaged");
+  auto dataStart = static_cast<int64_t>(lengthBytes + length);
+  int64_t dataBytes = fileBytes - dataStart, usedBytes = 0;
+
+  header.erase("__metadata__");
+  std::vector<std::pair<std::string, SafetensorsEntry>> entries;
+  for (const auto &item : header.items()) {
+    entries.emplace_back(
+        item.key(),
+        unwrap(catchFailure(
+            [&] { return decodeEntry(item.value(), dataStart, dataBytes); },
+            item.key() + ": ")));
+    usedBytes += bytesOf(entries.back().second);
+    require(usedBytes <= dataBytes, "the tensors overlap");
+  }
+  require(usedBytes == dataBytes, "some bytes belong to no tensor");
+  return entries;
 }
 
 NamedTensors runtime::decodeSafetensors(std::string_view bytes) {
-  auto length = loadScalar<uint64_t>(bytes.data());
-  bytes.remove_prefix(lengthBytes);
-  require(length <= bytes.size(), "the safetensors header is cut off");
-  Json header = Json::parse(bytes.substr(0, length), nullptr, false);
-  require(header.is_object(), "the safetensors header is damaged");
-  std::string_view data = bytes.substr(length);
-
-  header.erase("__metadata__");
   NamedTensors tensors;
-  size_t usedBytes = 0;
-  for (const auto &item : header.items()) {
+  for (const auto &[name, entry] :
+       decodeSafetensorsHeader(bytes, std::ssize(bytes)))
     tensors.emplace_back(
-        item.key(),
-        unwrap(catchFailure([&] { return decodeEntry(item.value(), data); },
-                            item.key() + ": ")));
-    usedBytes += tensors.back().second.data.size();
-    require(usedBytes <= data.size(), "the tensors overlap");
-  }
-  require(usedBytes == data.size(), "some bytes belong to no tensor");
+        name, makeTensor(entry.elementType, entry.shape,
+                         bytes.substr(entry.offset, bytesOf(entry))));
   return tensors;
 }
 
-std::string runtime::encodeSafetensors(const TensorList &tensors) {
+std::string
+runtime::encodeSafetensorsHeader(std::vector<SafetensorsEntry> &entries) {
   Json header = Json::object();
-  size_t offset = 0;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    size_t end = offset + tensors[i].data.size();
-    header[tensorName(i)] = {{"dtype", safetensorsName(tensors[i].elementType)},
-                             {"shape", tensors[i].shape},
-                             {"data_offsets", {offset, end}}};
-    offset = end;
+  int64_t end = 0;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    SafetensorsEntry &entry = entries[i];
+    entry.offset = end;
+    end += bytesOf(entry);
+    header[tensorName(i)] = {{"dtype", safetensorsName(entry.elementType)},
+                             {"shape", entry.shape},
+                             {"data_offsets", {entry.offset, end}}};
   }
   std::string bytes = std::string(lengthBytes, '\0') + header.dump();
   bytes.append(-bytes.size() % lengthBytes, ' ');
   storeScalar<uint64_t>(bytes.data(), 0, bytes.size() - lengthBytes);
-  bytes.reserve(bytes.size() + offset);
+  for (SafetensorsEntry &entry : entries)
+    entry.offset += std::ssize(bytes);
+  return bytes;
+}
+
+std::string runtime::encodeSafetensors(const TensorList &tensors) {
+  std::vector<SafetensorsEntry> entries;
+  for (const HostTensor &tensor : tensors)
+    entries.push_back({tensor.elementType, tensor.shape});
+  std::string bytes = encodeSafetensorsHeader(entries);
+  if (!entries.empty())
+    bytes.reserve(entries.back().offset + bytesOf(entries.back()));
   for (const HostTensor &tensor : tensors)
     bytes += asChars(tensor.data);
   return bytes;

@@ -7,27 +7,28 @@
 #include "shardfit/Runtime/Failure.h"
 #include "shardfit/Support/Files.h"
 
-#include <map>
-
 using namespace shardfit;
 using namespace shardfit::runtime;
 
 static constexpr std::string_view npySuffix = ".npy";
 static constexpr std::string_view safetensorsSuffix = ".safetensors";
 
+void runtime::checkDataSize(ElementType type, const Shape &shape,
+                            int64_t bytes) {
+  std::optional<int64_t> needed = checkedByteSize(type, shape);
+  if (!needed)
+    fail("the shape of ", formatTensorType(type, shape), " is impossible");
+  require(*needed == bytes, "a ", formatTensorType(type, shape), " takes ",
+          *needed, " bytes, but the file has ", bytes);
+}
+
 HostTensor runtime::makeTensor(ElementType type, const Shape &shape,
                                std::string_view data) {
-  std::optional<int64_t> bytes = checkedByteSize(type, shape);
-  if (!bytes)
-    fail("the shape of ", formatTensorType(type, shape), " is impossible");
-  require(*bytes == std::ssize(data), "a ", formatTensorType(type, shape),
-          " takes ", *bytes, " bytes, but the file has ", data.size());
+  checkDataSize(type, shape, std::ssize(data));
   const auto *begin = reinterpret_cast<const std::byte *>(data.data());
   HostTensor tensor{type, shape, {begin, begin + data.size()}};
-  // Kernels rely on a truth value being 0 or 1.
   if (type == ElementType::I1)
-    for (std::byte &value : tensor.data)
-      value = value == std::byte{0} ? std::byte{0} : std::byte{1};
+    normalizeTruthValues(tensor.data);
   return tensor;
 }
 
@@ -40,20 +41,6 @@ static NamedTensors decodeNpz(std::string_view bytes) {
                          unwrap(catchFailure([&] { return decodeNpy(member); },
                                              concat(name, ": "))));
   });
-  return tensors;
-}
-
-static TensorList sortByName(NamedTensors named) {
-  std::map<std::string, size_t> unclaimed;
-  for (size_t i = 0; i < named.size(); ++i)
-    unclaimed.emplace(tensorName(i), i);
-  TensorList tensors(named.size());
-  for (auto &[name, tensor] : named) {
-    auto place = unclaimed.extract(name);
-    require(!place.empty(), "unexpected tensor '", name,
-            "': the names must be arr_0, arr_1, ... with no gap or repeat");
-    tensors[place.mapped()] = std::move(tensor);
-  }
   return tensors;
 }
 
@@ -101,13 +88,23 @@ static std::string encode(const std::string &path, const TensorList &tensors) {
   return std::move(zip).finish();
 }
 
-Status shardfit::writeTensors(const std::string &path,
-                              const TensorList &tensors) {
+Result<std::string> shardfit::encodeTensors(const std::string &path,
+                                            const TensorList &tensors) {
   return catchFailure([&] {
     std::vector<ElementType> types;
     for (const HostTensor &tensor : tensors)
       types.push_back(tensor.elementType);
     unwrap(checkTensorFormat(path, types));
-    unwrap(writeFileAtomically(path, encode(path, tensors)));
+    return encode(path, tensors);
   });
+}
+
+Status shardfit::writeTensors(const std::string &path,
+                              const TensorList &tensors) {
+  Result<std::string> bytes = encodeTensors(path, tensors);
+  return bytes ? writeFileAtomically(path, *bytes) : bytes.error();
+}
+
+bool shardfit::namesSafetensors(const std::string &path) {
+  return path.ends_with(safetensorsSuffix);
 }

@@ -1,6 +1,7 @@
 //===- BackendTest.cpp - Hand-made programs on each back end --------------===//
 
 #include "BackendTest.h"
+#include "ThreadRanks.h"
 
 #include "shardfit/Runtime/Cpu/CpuBackend.h"
 #include "shardfit/Runtime/Cuda/CudaBackend.h"
@@ -77,12 +78,12 @@ HostTensor countingTensor(const Shape &shape, int32_t first) {
   return tensorOf(ElementType::I32, shape, values);
 }
 
-void Step::add(ShardfitBuffer source, ShardfitBuffer target,
-               int64_t addend) const {
+void Step::add(ShardfitBuffer source, ShardfitBuffer target, int64_t addend,
+               int64_t stream, int64_t kernel) const {
   struct {
     ShardfitLaunch launch;
     ShardfitBuffer source, target;
-  } descriptor{{computeStream, 0}, source, target};
+  } descriptor{{stream, kernel}, source, target};
   std::array scalars = {addend, addedElements};
   calls.launch(context, &descriptor.launch, scalars.data());
 }
@@ -134,27 +135,60 @@ Layout BackendTest::byDevice(size_t rank) const {
   return layout;
 }
 
-Result<RunResult> BackendTest::tryRun(const StepBody &body) {
-  static std::function<void(ShardfitContext *)> current;
-  current = [&](ShardfitContext *context) {
+/// A step function has no room for state.
+static std::function<void(ShardfitContext *)> installedStep;
+
+void BackendTest::install(const StepBody &body) {
+  installedStep = [&](ShardfitContext *context) {
     body({context, *context->calls,
           manifest.kernels.empty() ? 0 : manifest.kernels[0].workItems});
   };
-  return catchFailure([&] {
-    unwrap(validateManifest(manifest));
-    Program program{manifest,
-                    [](ShardfitContext *context) { current(context); },
-                    {addOnCpu},
-                    addPtx,
-                    constants};
-    auto create =
-        GetParam() == Target::Cpu ? createCpuBackend : createCudaBackend;
-    return execute(program, *create(program, options), inputs, options);
+}
+
+RunResult BackendTest::runInstalled(ProcessGroup &processes) {
+  unwrap(validateManifest(manifest));
+  Program program{manifest,
+                  [](ShardfitContext *context) { installedStep(context); },
+                  std::vector(manifest.kernels.size(), &addOnCpu),
+                  addPtx,
+                  constants,
+                  processes};
+  auto create =
+      GetParam() == Target::Cpu ? createCpuBackend : createCudaBackend;
+  return execute(program, *create(program, options), inputs, options);
+}
+
+Result<RunResult> BackendTest::tryRun(const StepBody &body) {
+  install(body);
+  return catchFailure([&] { return runInstalled(ProcessGroup::alone()); });
+}
+
+RunResult BackendTest::runOnRanks(int64_t ranks, const StepBody &body) {
+  install(body);
+  RunResult result;
+  test::runOnRanks(ranks, [&](ProcessGroup &processes) {
+    RunResult own = runInstalled(processes);
+    if (processes.isRoot())
+      result = std::move(own);
   });
+  return result;
 }
 
 RunResult BackendTest::run(const StepBody &body) {
-  return unwrap(tryRun(body));
+  RunResult alone = unwrap(tryRun(body));
+  auto counts = [](const RunFigures &figures) {
+    return std::tuple(figures.peakDeviceBytes, figures.peakHostBytes,
+                      figures.collectiveBytes, figures.hostCopyBytes);
+  };
+  for (int64_t ranks : {2, 3}) {
+    if (!isAlsoRunOnRanks || ranks > manifest.deviceCount)
+      break;
+    RunResult spread = runOnRanks(ranks, body);
+    EXPECT_TRUE(spread.outputs == alone.outputs) << ranks << " ranks";
+    EXPECT_EQ(counts(spread.figures), counts(alone.figures))
+        << ranks << " ranks";
+  }
+  return alone;
 }
 
 std::string BackendTest::failureOf(const StepBody &body) {

@@ -15,6 +15,7 @@ constexpr int64_t nodeStream = static_cast<int64_t>(Stream::Node);
 constexpr int64_t networkStream = static_cast<int64_t>(Stream::Network);
 constexpr int64_t uploadStream = static_cast<int64_t>(Stream::Upload);
 constexpr int64_t downloadStream = static_cast<int64_t>(Stream::Download);
+constexpr int64_t hostStream = static_cast<int64_t>(Stream::Host);
 
 /// An i32 tensor that counts up from `first`.
 HostTensor countingTensor(const Shape &shape, int32_t first = 0);
@@ -26,7 +27,8 @@ HostTensor tensorOf(ElementType type, const Shape &shape,
 /// What a step function sees.
 struct Step {
   /// target[i] = source[i] + addend, for `addedElements` of i32.
-  void add(ShardfitBuffer source, ShardfitBuffer target, int64_t addend) const;
+  void add(ShardfitBuffer source, ShardfitBuffer target, int64_t addend,
+           int64_t stream = computeStream, int64_t kernel = 0) const;
   /// Makes `later` wait for what `earlier` has so far.
   void order(int64_t earlier, int64_t later, int64_t event = 0) const;
   int64_t position() const { return calls.position(context); }
@@ -59,17 +61,39 @@ protected:
   void addKernel(int64_t elements);
 
   Result<RunResult> tryRun(const StepBody &body);
+  /// Also runs a mesh of several devices on 2 and on 3 ranks, if
+  /// `isAlsoRunOnRanks`, and expects the same bits and figures.
   RunResult run(const StepBody &body);
+  RunResult runOnRanks(int64_t ranks, const StepBody &body);
   /// The message of a run that must fail.
   std::string failureOf(const StepBody &body);
 
   /// Splits the first dimension over the whole mesh.
   Layout byDevice(size_t rank) const;
 
+  bool isAlsoRunOnRanks = true;
   Manifest manifest;
   TensorList inputs;
   std::string constants;
   RunOptions options{.threads = 3, .deadlineSeconds = 60};
+
+private:
+  void install(const StepBody &body);
+  RunResult runInstalled(ProcessGroup &processes);
+};
+
+/// Sets an environment variable until the end of the scope.
+class ScopedVariable {
+public:
+  ScopedVariable(const char *name, const char *value) : name(name) {
+    setenv(name, value, 1);
+  }
+  ~ScopedVariable() { unsetenv(name); }
+  ScopedVariable(const ScopedVariable &) = delete;
+  ScopedVariable &operator=(const ScopedVariable &) = delete;
+
+private:
+  const char *name;
 };
 
 std::string targetName(const testing::TestParamInfo<Target> &info);

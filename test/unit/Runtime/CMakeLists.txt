@@ -1,17 +1,34 @@
 add_library(DoublingStep MODULE Inputs/DoublingStep.c)
 shardfit_set_options(DoublingStep)
+target_compile_definitions(DoublingStep PRIVATE TENSORS=1)
+add_library(DoublingTwoStep MODULE Inputs/DoublingStep.c)
+shardfit_set_options(DoublingTwoStep)
+target_compile_definitions(DoublingTwoStep PRIVATE TENSORS=2)
 
 add_shardfit_unit_test(RuntimeTests
   ArtifactTest.cpp
   BackendTest.cpp
+  CApiTest.cpp
   CollectiveTest.cpp
   FftTest.cpp
+  GraphTest.cpp
+  HostComputeTest.cpp
   MatmulTest.cpp
   ScalarsTest.cpp
   StepTest.cpp
   TensorIOTest.cpp
-  LINK ShardfitRuntime GTest::gmock)
-add_dependencies(RuntimeTests DoublingStep)
+  ThreadRanks.cpp
+  TimingTest.cpp
+  LINK ShardfitRuntime shardfit-runtime GTest::gmock)
+add_dependencies(RuntimeTests DoublingStep DoublingTwoStep)
 target_compile_definitions(RuntimeTests PRIVATE
   SHARDFIT_DOUBLING_STEP="$<TARGET_FILE:DoublingStep>"
+  SHARDFIT_DOUBLING_TWO_STEP="$<TARGET_FILE:DoublingTwoStep>"
   SHARDFIT_TEST_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/Inputs")
+
+# test/Runtime/embed.test runs it.
+add_executable(embed-example ${PROJECT_SOURCE_DIR}/examples/embed.c)
+shardfit_set_options(embed-example)
+target_link_libraries(embed-example PRIVATE shardfit-runtime)
+set_target_properties(embed-example PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+add_dependencies(shardfit-unit-tests embed-example)

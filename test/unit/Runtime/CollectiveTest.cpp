@@ -65,6 +65,34 @@ TEST_P(CollectiveTest, ReduceScattersAndAllReducesInPlace) {
             count * 4 * 2 / 3 + count * 4 * 4 / 3);
 }
 
+// Between processes, the long one takes several rounds of staging, and the
+// short one leaves a member with no piece.
+TEST_P(CollectiveTest, SumsFloatsInTheOrderOfTheGroup) {
+  manifest.deviceCount = 3;
+  manifest.groups = {{{1, 3}}};
+  for (int64_t count : {2, 600'001}) {
+    manifest.arguments = manifest.results = {};
+    inputs.clear();
+    // 1e8 + 1 - 1e8 is 0 in f32, and 1 if the outer terms meet first.
+    std::vector<double> terms(count, 1e8);
+    terms.resize(2 * count, 1);
+    terms.resize(3 * count, -1e8);
+    for (int64_t i = 1; i < count; i += 2)
+      terms[count + i] = static_cast<double>(8 * i);
+    ShardfitBuffer input =
+        addArgument(tensorOf(F32, {3, count}, terms), byDevice(2));
+    ShardfitBuffer output = addResult(F32, {3, count}, byDevice(2));
+    std::vector<double> sums = valuesOf(
+        run([&](const Step &step) {
+          step.call(&ShardfitCalls::allReduce,
+                    ShardfitCollective{nodeStream, 0, static_cast<int64_t>(F32),
+                                       0, count, input, output});
+        }).outputs[0]);
+    for (int64_t i = 0; i < 3 * count; ++i)
+      ASSERT_EQ(sums[i], i % count % 2 * 8 * (i % count)) << i;
+  }
+}
+
 TEST_P(CollectiveTest, ReducesEachTypeInEachWay) {
   manifest.deviceCount = 3;
   manifest.groups = {{{1, 3}}};

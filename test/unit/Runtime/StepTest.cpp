@@ -125,6 +125,27 @@ TEST_P(StepTest, LetsKernelsAndCopiesUseHostMemory) {
   EXPECT_EQ(result.figures.hostCopyBytes, 0);
 }
 
+TEST_P(StepTest, CopiesAndAddressesUnpinnedTensors) {
+  manifest.deviceCount = 2;
+  manifest.deviceArenaBytes = 8;
+  constexpr MemoryKind unpinned = MemoryKind::UnpinnedHost;
+  ShardfitBuffer input =
+      addArgument(countingTensor({4}), byDevice(1), unpinned);
+  ShardfitBuffer copied = addResult(I32, {4}, byDevice(1), unpinned);
+  ShardfitBuffer direct = addResult(I32, {4}, byDevice(1), unpinned);
+  addKernel(2);
+  RunResult result = run([&](const Step &step) {
+    step.call(&ShardfitCalls::upload,
+              ShardfitCopy{uploadStream, 8, input, arena}, 0, 0);
+    step.order(uploadStream, downloadStream);
+    step.call(&ShardfitCalls::download,
+              ShardfitCopy{downloadStream, 8, arena, copied}, 0, 0);
+    step.add(input, direct, 10);
+  });
+  EXPECT_EQ(result.outputs[0], countingTensor({4}));
+  EXPECT_EQ(result.outputs[1], countingTensor({4}, 10));
+}
+
 TEST_P(StepTest, ReadsBackWithTheTypesSign) {
   ShardfitBuffer value = addArgument(countingTensor({1}, 1), byDevice(1));
   addKernel(1);

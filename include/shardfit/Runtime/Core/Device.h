@@ -7,6 +7,7 @@
 #include "shardfit/Runtime/Core/BoxCopy.h"
 #include "shardfit/Support/Stream.h"
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -32,6 +33,12 @@ struct CollectiveShape {
 
   bool operator==(const CollectiveShape &) const = default;
 };
+
+/// What one of `ranks` members counts as received.
+inline int64_t bytesReceived(const CollectiveShape &shape, int64_t ranks) {
+  int64_t others = (ranks - 1) * shape.count * byteWidth(shape.elementType);
+  return shape.kind == CollectiveKind::AllReduce ? 2 * others / ranks : others;
+}
 
 struct CollectiveCall {
   CollectiveShape shape;
@@ -85,6 +92,11 @@ public:
   /// Either end may be in any memory, the process's own too.
   virtual void copy(Stream stream, const std::byte *source, std::byte *target,
                     int64_t bytes) = 0;
+  /// An upload or a download of the step.
+  virtual void copyOverLink(Stream stream, const std::byte *source,
+                            std::byte *target, int64_t bytes) {
+    copy(stream, source, target, bytes);
+  }
   virtual void copyBox(Stream stream, const std::byte *source,
                        std::byte *target, const BoxCopy &box) = 0;
   virtual void fillWithZeros(Stream stream, std::byte *target,
@@ -96,6 +108,25 @@ public:
   /// Waits for every stream. No device starts a step until all have finished
   /// the one before.
   virtual void finishStep() = 0;
+
+  /// With all streams idle: forgets earlier stamps, and makes now time 0.
+  virtual void startClock() = 0;
+  /// Notes the time at which the stream gets here.
+  virtual void stamp(Stream stream) = 0;
+  /// After the step, the seconds of each stamp in the order of the calls.
+  virtual std::vector<double> readStamps() = 0;
+
+  /// Tell a profiler which site the calls between them come from.
+  virtual void enterSite(int64_t site) {}
+  virtual void leaveSite() {}
+
+  /// Keeps the work that `enqueueStep` enqueues, and runs none of it. Returns
+  /// false if that did not work, and plain launches still can.
+  virtual bool capture(const std::function<void()> &enqueueStep) {
+    return false;
+  }
+  /// Enqueues the captured work.
+  virtual void replay() {}
 };
 
 /// What the devices of one run share. It outlives them.
@@ -103,12 +134,15 @@ class Backend {
 public:
   virtual ~Backend() = default;
 
-  /// Called for all positions at once, each on its own thread.
+  /// Called for all of this process's positions at once, each on its own
+  /// thread.
   virtual std::unique_ptr<Device> openDevice(int64_t position) = 0;
   /// Makes every wait of every device throw, now and later. Thread-safe.
   virtual void abort() = 0;
   /// Whether each product and FFT should run once before the first step.
   virtual bool wantsWarmUp() const = 0;
+  /// Whether a step that never reads back should be captured.
+  virtual bool wantsCapture() const = 0;
 };
 
 } // namespace shardfit::runtime

@@ -12,6 +12,9 @@ namespace shardfit::runtime {
 /// The cores that the affinity mask and the control group allow.
 int64_t availableCores();
 
+/// A text that two processes share if they may run on the same cores.
+std::string describeAffinity();
+
 /// Throws unless that much memory is free, because an allocation that Linux
 /// grants can still get the process killed when it is touched.
 void requireHostMemory(double bytes, std::string_view purpose);

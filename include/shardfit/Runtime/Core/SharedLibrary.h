@@ -3,6 +3,7 @@
 #ifndef SHARDFIT_RUNTIME_CORE_SHAREDLIBRARY_H
 #define SHARDFIT_RUNTIME_CORE_SHAREDLIBRARY_H
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -10,9 +11,13 @@ namespace shardfit::runtime {
 
 class SharedLibrary {
 public:
+  enum class Scope : uint8_t { Local, Global };
+
   /// A system library, which stays loaded for good. `advice` ends the message
-  /// if the library or one of its symbols is missing.
-  SharedLibrary(const char *name, std::string advice);
+  /// if the library or one of its symbols is missing. One that loads plug-ins
+  /// may need its symbols to be `Global`.
+  SharedLibrary(const char *name, std::string advice,
+                Scope scope = Scope::Local);
   /// An artifact's shared object, which is unloaded with this.
   explicit SharedLibrary(std::string_view image);
   ~SharedLibrary();

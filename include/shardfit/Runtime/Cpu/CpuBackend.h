@@ -3,7 +3,8 @@
 #ifndef SHARDFIT_RUNTIME_CPU_CPUBACKEND_H
 #define SHARDFIT_RUNTIME_CPU_CPUBACKEND_H
 
-#include "shardfit/Runtime/Core/Execute.h"
+#include "shardfit/Runtime/Core/Program.h"
+#include "shardfit/Runtime/Run.h"
 
 namespace shardfit::runtime {
 

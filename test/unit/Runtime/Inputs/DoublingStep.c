@@ -1,4 +1,4 @@
-/* The shared object of an artifact that doubles an i32 argument. */
+/* The shared object of an artifact that doubles each of its i32 arguments. */
 
 #include "shardfit/Runtime/Abi.h"
 
@@ -11,10 +11,13 @@ void twice(void *const *buffers, const int64_t *scalars, int64_t begin,
 }
 
 void shardfit_step(struct ShardfitContext *context) {
-  static const struct {
-    struct ShardfitLaunch launch;
-    struct ShardfitBuffer buffers[2];
-  } call = {{0, 0},
-            {{ShardfitFirstArgument, 0}, {ShardfitFirstArgument + 1, 0}}};
-  context->calls->launch(context, &call.launch, 0);
+  for (int64_t i = 0; i < TENSORS; ++i) {
+    const struct {
+      struct ShardfitLaunch launch;
+      struct ShardfitBuffer buffers[2];
+    } call = {{0, 0},
+              {{ShardfitFirstArgument + i, 0},
+               {ShardfitFirstArgument + TENSORS + i, 0}}};
+    context->calls->launch(context, &call.launch, 0);
+  }
 }

@@ -1,0 +1,236 @@
+//===- Mesh.cpp - The open devices of a run -------------------------------===//
+
+#include "shardfit/Runtime/Core/Mesh.h"
+
+#include "DeviceThreads.h"
+#include "Packing.h"
+#include "Shards.h"
+#include "StepRunner.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <numeric>
+
+using namespace shardfit;
+using namespace shardfit::runtime;
+using Clock = std::chrono::steady_clock;
+
+struct Mesh::Member {
+  Member(const Program &program, Backend &backend, int64_t position)
+      : position(position), device(backend.openDevice(position)),
+        slots(program, *device), runner(program, *device, slots, position) {}
+
+  int64_t position;
+  std::unique_ptr<Device> device;
+  Slots slots;
+  StepRunner runner;
+  Clock::time_point stepStart, stepEnd;
+  Trace trace;
+};
+
+std::vector<size_t> runtime::indicesOf(const std::vector<TensorInfo> &tensors) {
+  std::vector<size_t> indices(tensors.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+Mesh::Mesh(const Program &program, Backend &backend)
+    : program(program), backend(backend), processes(program.processes),
+      members(program.ownPositions().size()),
+      threads(std::make_unique<DeviceThreads>(program.ownPositions(),
+                                              [this](const std::string &cause) {
+                                                processes.reportFailure(cause);
+                                                this->backend.abort();
+                                              })) {}
+
+// Delegating makes the destructor run if this constructor throws.
+Mesh::Mesh(const Program &program, Backend &backend, const RunOptions &options)
+    : Mesh(program, backend) {
+  unwrap(threads->runOnAll([&](size_t index) {
+    members[index] = std::make_unique<Member>(program, backend,
+                                              program.ownPositions()[index]);
+  }));
+  if (backend.wantsWarmUp())
+    forEachMember([](Member &member) { member.runner.warmUp(); });
+  // NCCL wants a collective captured by all its ranks or by none.
+  bool mayCapture = backend.wantsCapture() && !options.isTraced &&
+                    !program.manifest.readsBack;
+  isCaptured =
+      isTrueOnAll([&](Member &member) {
+        return mayCapture && member.runner.fitsInGraph();
+      }) &&
+      isTrueOnAll([](Member &member) { return member.runner.capture(); });
+}
+
+Mesh::~Mesh() {
+  // Closing in good order would wait for other ranks, which are not closing.
+  if (std::uncaught_exceptions() > 0)
+    backend.abort();
+  // A destructor does not throw, so closing has no error to report.
+  (void)threads->runOnAll([&](size_t index) { members[index].reset(); });
+}
+
+void Mesh::forEachMember(const std::function<void(Member &)> &task) {
+  unwrap(threads->runOnAll([&](size_t index) { task(*members[index]); }));
+}
+
+bool Mesh::isTrueOnAll(const std::function<bool(Member &)> &condition) {
+  std::atomic<bool> isTrue = true;
+  forEachMember([&](Member &member) {
+    if (!condition(member))
+      isTrue = false;
+  });
+  return processes.isTrueOnAll(isTrue);
+}
+
+void Mesh::scatter(Indices arguments, const TensorSource &source) {
+  forEachMember([&](Member &member) {
+    for (size_t i : arguments)
+      scatterShard(program.manifest.arguments[i], source, i, *member.device,
+                   member.position, member.slots.argument(i));
+  });
+}
+
+void Mesh::copyResultToArgument(size_t result, size_t argument) {
+  forEachMember([&](Member &member) {
+    copyAndWait(*member.device, member.slots.result(result),
+                member.slots.argument(argument),
+                shardBytesOf(program.manifest.arguments[argument]));
+  });
+}
+
+double Mesh::step(bool isTraced) {
+  processes.barrier();
+  Clock::time_point origin = Clock::now();
+  forEachMember([&](Member &member) {
+    member.stepStart = Clock::now();
+    if (isTraced)
+      member.trace = member.runner.traceStep(origin);
+    else if (isCaptured)
+      member.runner.replay();
+    else
+      member.runner.step();
+    member.stepEnd = member.runner.getStepEnd();
+  });
+  auto start = Clock::time_point::max(), end = Clock::time_point::min();
+  for (const std::unique_ptr<Member> &member : members) {
+    start = std::min(start, member->stepStart);
+    end = std::max(end, member->stepEnd);
+  }
+  return std::chrono::duration<double>(end - start).count();
+}
+
+/// In the order of the positions, in which the root receives.
+void Mesh::sendToRoot(size_t result) {
+  const TensorInfo &info = program.manifest.results[result];
+  std::vector<std::vector<std::byte>> shards(members.size());
+  auto shardOf = [&](int64_t position) -> std::vector<std::byte> & {
+    return shards[program.placement.localIndexOf(position)];
+  };
+  forEachMember([&](Member &member) {
+    if (planGather(info, member.position))
+      shardOf(member.position) =
+          downloadShard(info, *member.device, member.slots.result(result));
+  });
+  for (int64_t position : program.ownPositions())
+    processes.send(0, shardOf(position));
+}
+
+TensorList Mesh::gather(Indices results) {
+  if (!processes.isRoot()) {
+    for (size_t result : results)
+      sendToRoot(result);
+    return {};
+  }
+  std::vector<ResultAssembler> assemblers;
+  for (size_t result : results)
+    assemblers.emplace_back(program.manifest.results[result]);
+  forEachMember([&](Member &member) {
+    for (size_t i = 0; i < results.size(); ++i)
+      assemblers[i].gatherShard(*member.device, member.position,
+                                member.slots.result(results[i]));
+  });
+  TensorList outputs;
+  for (ResultAssembler &assembler : assemblers) {
+    for (int64_t rank = 1; rank < processes.size(); ++rank)
+      for (int64_t position : program.placement.positionsOf(rank))
+        assembler.receiveShard(processes, rank, position);
+    outputs.push_back(std::move(assembler).finish());
+  }
+  return outputs;
+}
+
+void Mesh::writeShards(Indices results, const ShardWriter &write) {
+  forEachMember([&](Member &member) {
+    for (size_t i : results) {
+      const TensorInfo &info = program.manifest.results[i];
+      if (std::optional<BoxCopy> box = planGather(info, member.position))
+        write(
+            i, *box,
+            downloadShard(info, *member.device, member.slots.result(i)).data());
+    }
+  });
+}
+
+static double median(std::vector<double> values) {
+  if (values.empty())
+    return 0;
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+RunFigures Mesh::countFigures(std::vector<double> stepSeconds) {
+  Packer pack;
+  for (double seconds : stepSeconds)
+    pack(seconds);
+  for (const std::unique_ptr<Member> &member : members) {
+    const Traffic &traffic = member->runner.getTraffic();
+    pack(member->slots.allocatedBytes(Memory::Device),
+         member->slots.allocatedBytes(Memory::Host), traffic.collectiveBytes,
+         traffic.hostCopyBytes);
+  }
+
+  RunFigures figures{.usedGraph = isCaptured, .processes = processes.size()};
+  for (const std::string &packed : processes.allGather(pack.bytes)) {
+    Unpacker unpack(packed);
+    auto raise = [&](auto &worst) {
+      auto value = worst;
+      unpack(value);
+      worst = std::max(worst, value);
+    };
+    for (double &seconds : stepSeconds)
+      raise(seconds);
+    while (!unpack.isDone())
+      for (int64_t *figure : {&figures.peakDeviceBytes, &figures.peakHostBytes,
+                              &figures.collectiveBytes, &figures.hostCopyBytes})
+        raise(*figure);
+  }
+  figures.stepSeconds = median(std::move(stepSeconds));
+  return figures;
+}
+
+Trace Mesh::gatherTrace() {
+  auto visitSpan = [](auto &visit, Trace::Span &span) {
+    visit(span.device, span.stream, span.start, span.seconds, span.name,
+          span.location, span.bytes);
+  };
+  auto visitSample = [](auto &visit, Trace::MemorySample &sample) {
+    visit(sample.device, sample.time, sample.bytes);
+  };
+  Packer spans, samples;
+  for (const std::unique_ptr<Member> &member : members) {
+    for (Trace::Span &span : member->trace.spans)
+      visitSpan(spans, span);
+    for (Trace::MemorySample &sample : member->trace.memory)
+      visitSample(samples, sample);
+  }
+  Trace trace;
+  for (const std::string &packed : processes.gather(spans.bytes))
+    for (Unpacker unpack(packed); !unpack.isDone();)
+      visitSpan(unpack, trace.spans.emplace_back());
+  for (const std::string &packed : processes.gather(samples.bytes))
+    for (Unpacker unpack(packed); !unpack.isDone();)
+      visitSample(unpack, trace.memory.emplace_back());
+  return trace;
+}
