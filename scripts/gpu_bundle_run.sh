@@ -51,7 +51,9 @@ run_case() {
 passed=0 failed=0 skipped=0
 while read -r artifact devices seed expected; do
   if ((devices <= gpus)); then
-    if run_case 180 "$artifact" "$seed" "$expected"; then
+    # Once as a graph, where the step allows it, and once with plain, timed launches.
+    if run_case 180 "$artifact" "$seed" "$expected" &&
+      run_case 180 "$artifact" "$seed" "$expected" --trace /dev/null; then
       echo "ok    $artifact"
       passed=$((passed + 1))
     else

@@ -23,10 +23,7 @@ Result<RunResult> shardfit::runArtifact(const Artifact &artifact,
     unwrap(checkInputs(manifest, inputs));
     requireRoomForResults(manifest);
     Instance instance(artifact, options);
-    RunResult result =
-        repeatSteps(instance.getMesh(), TensorsInMemory(inputs), options);
-    result.outputs = instance.getMesh().gather(indicesOf(manifest.results));
-    return result;
+    return execute(instance.getMesh(), inputs, options);
   });
 }
 

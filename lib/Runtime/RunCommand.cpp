@@ -8,6 +8,7 @@
 #include "ShardedFiles.h"
 
 #include "shardfit/Runtime/Core/Execute.h"
+#include "shardfit/Runtime/Core/Exit.h"
 #include "shardfit/Runtime/Failure.h"
 #include "shardfit/Runtime/Launcher.h"
 #include "shardfit/Runtime/Mpi/MpiGroup.h"
@@ -154,6 +155,12 @@ static RunResult runAndCollect(const Artifact &artifact,
 
   RunOptions run = options.run;
   run.isTraced = !options.tracePath.empty();
+  // On the CPU a call may rightly wait for as long as the kernels take.
+  if (artifact.manifest.target == Target::Cuda)
+    run.onStuck = [&](const std::string &cause) {
+      processes.reportFailure(cause);
+      exitWithFailure(cause);
+    };
   Instance instance(artifact, run, processes);
   Mesh &mesh = instance.getMesh();
   RunResult result = stepWithProgress(mesh, inputs, run, isRoot);

@@ -37,6 +37,9 @@ struct RunOptions {
   bool isTraced = false;
   /// Called on the caller's thread, first with no steps done.
   std::function<void(int64_t stepsDone, int64_t steps)> onProgress;
+  /// Called on the caller's thread if a call of the step outlasts the deadline.
+  /// Nothing can interrupt such a call, so a tool ends its process here.
+  std::function<void(const std::string &cause)> onStuck;
 };
 
 /// Of the worst device and one step, counted while allocating and copying.

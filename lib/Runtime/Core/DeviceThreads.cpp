@@ -31,14 +31,19 @@ void DeviceThreads::stop() {
     thread.join();
 }
 
-Status DeviceThreads::runOnAll(const Task &task) {
+Status DeviceThreads::runOnAll(const Task &task,
+                               std::chrono::duration<double> period,
+                               const std::function<void()> &onPeriod) {
   std::unique_lock lock(mutex);
   currentTask = &task;
   outcome = ok();
   busyThreads = std::ssize(threads);
   ++tasksPosted;
   taskPosted.notify_all();
-  taskDone.wait(lock, [&] { return busyThreads == 0; });
+  auto isDone = [&] { return busyThreads == 0; };
+  while (onPeriod && !taskDone.wait_for(lock, period, isDone))
+    onPeriod();
+  taskDone.wait(lock, isDone);
   return outcome;
 }
 

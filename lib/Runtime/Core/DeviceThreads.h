@@ -5,6 +5,7 @@
 
 #include "shardfit/Support/Result.h"
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -27,7 +28,9 @@ public:
 
   /// Runs `task` on every thread and waits for all. The message of the first to
   /// throw goes to the handler, and is returned.
-  Status runOnAll(const Task &task);
+  /// While it waits, it calls `onPeriod` after each `period`.
+  Status runOnAll(const Task &task, std::chrono::duration<double> period = {},
+                  const std::function<void()> &onPeriod = {});
 
 private:
   void serve(size_t index);

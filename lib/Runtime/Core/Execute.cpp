@@ -28,11 +28,9 @@ RunResult runtime::repeatSteps(Mesh &mesh, const TensorSource &inputs,
   return result;
 }
 
-RunResult runtime::execute(const Program &program, Backend &backend,
-                           const TensorList &inputs,
+RunResult runtime::execute(Mesh &mesh, const TensorList &inputs,
                            const RunOptions &options) {
-  Mesh mesh(program, backend, options);
   RunResult result = repeatSteps(mesh, TensorsInMemory(inputs), options);
-  result.outputs = mesh.gather(indicesOf(program.manifest.results));
+  result.outputs = mesh.gather(indicesOf(mesh.getManifest().results));
   return result;
 }

@@ -47,6 +47,8 @@ Mesh::Mesh(const Program &program, Backend &backend)
 // Delegating makes the destructor run if this constructor throws.
 Mesh::Mesh(const Program &program, Backend &backend, const RunOptions &options)
     : Mesh(program, backend) {
+  deadlineSeconds = options.deadlineSeconds;
+  onStuck = options.onStuck;
   unwrap(threads->runOnAll([&](size_t index) {
     members[index] = std::make_unique<Member>(program, backend,
                                               program.ownPositions()[index]);
@@ -73,6 +75,32 @@ Mesh::~Mesh() {
 
 void Mesh::forEachMember(const std::function<void(Member &)> &task) {
   unwrap(threads->runOnAll([&](size_t index) { task(*members[index]); }));
+}
+
+/// The driver blocks a launch once its queue is full, and behind a failed
+/// collective it stays full. The back end's own waits give up a little sooner.
+void Mesh::forEachMemberWatched(const std::function<void(Member &)> &task) {
+  constexpr int looksPerDeadline = 16;
+  struct Sighting {
+    int64_t call = 0, looks = 0;
+  };
+  std::vector<Sighting> sightings(members.size());
+  auto look = [&] {
+    for (size_t i = 0; i < members.size() && onStuck; ++i) {
+      int64_t call = members[i]->runner.getOpenCall();
+      if (call == 0 || call != sightings[i].call)
+        sightings[i] = {call};
+      else if (++sightings[i].looks == looksPerDeadline + 1)
+        onStuck(concat("device ", members[i]->position,
+                       ": gave up waiting for a call to the driver after ",
+                       deadlineSeconds, " s"));
+    }
+  };
+  unwrap(
+      threads->runOnAll([&](size_t index) { task(*members[index]); },
+                        std::chrono::duration<double>(
+                            std::min(deadlineSeconds, 1e9) / looksPerDeadline),
+                        look));
 }
 
 bool Mesh::isTrueOnAll(const std::function<bool(Member &)> &condition) {
@@ -103,7 +131,7 @@ void Mesh::copyResultToArgument(size_t result, size_t argument) {
 double Mesh::step(bool isTraced) {
   processes.barrier();
   Clock::time_point origin = Clock::now();
-  forEachMember([&](Member &member) {
+  forEachMemberWatched([&](Member &member) {
     member.stepStart = Clock::now();
     if (isTraced)
       member.trace = member.runner.traceStep(origin);

@@ -72,11 +72,19 @@ StepRunner::StepRunner(const Program &program, Device &device,
 }
 
 /// No exception may unwind through the artifact's code.
+template <typename Body>
+void StepRunner::runCall(const Body &body) {
+  if (!outcome)
+    return;
+  openCall.store(++callCount, std::memory_order_relaxed);
+  outcome = catchFailure(body);
+  openCall.store(0, std::memory_order_relaxed);
+}
+
 template <auto Method, typename... Arguments>
 void StepRunner::forward(ShardfitContext *context, Arguments... arguments) {
   auto *runner = static_cast<StepRunner *>(context);
-  if (runner->outcome)
-    runner->outcome = catchFailure([&] { (runner->*Method)(arguments...); });
+  runner->runCall([&] { (runner->*Method)(arguments...); });
 }
 
 /// Forwards a call that has a descriptor, and shows it to traces and profilers.
@@ -84,14 +92,12 @@ template <auto Method, const char *Kind, typename Descriptor, typename... Rest>
 void StepRunner::observe(ShardfitContext *context, const Descriptor *call,
                          Rest... rest) {
   StepRunner &self = *static_cast<StepRunner *>(context);
-  if (!self.outcome)
-    return;
   auto bytesMoved = [&] {
     return self.traffic.collectiveBytes + self.traffic.hostCopyBytes;
   };
   int64_t index = (call->stream >> ShardfitStreamBits) - 1;
   const SiteInfo *site = nullptr;
-  self.outcome = catchFailure([&] {
+  self.runCall([&] {
     Stream stream = decodeStream(call->stream);
     if (index != -1) {
       site = &lookUp(self.program.manifest.sites, index, "site");
@@ -233,7 +239,9 @@ bool StepRunner::capture() {
 
 // The traffic is what the capture counted.
 void StepRunner::replay() {
-  device.replay();
+  outcome = ok();
+  runCall([&] { device.replay(); });
+  unwrap(outcome);
   finishStep();
 }
 

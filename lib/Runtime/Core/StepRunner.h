@@ -7,6 +7,7 @@
 #include "Slots.h"
 #include "SpanRecorder.h"
 
+#include <atomic>
 #include <set>
 
 namespace shardfit::runtime {
@@ -32,6 +33,11 @@ public:
   /// Returns whether `replay` can be used.
   bool capture();
 
+  /// A number for the call that is in progress, or 0. For any thread.
+  int64_t getOpenCall() const {
+    return openCall.load(std::memory_order_relaxed);
+  }
+
   /// Of the latest step.
   const Traffic &getTraffic() const { return traffic; }
   std::chrono::steady_clock::time_point getStepEnd() const { return stepEnd; }
@@ -45,6 +51,8 @@ private:
   static ShardfitCalls stepCalls();
   static ShardfitCalls dryCalls();
   static ShardfitCalls warmUpCalls();
+  template <typename Body>
+  void runCall(const Body &body);
   template <auto Method, typename... Arguments>
   static void forward(ShardfitContext *context, Arguments... arguments);
   template <auto Method, const char *Kind, typename Descriptor,
@@ -92,7 +100,8 @@ private:
   Traffic traffic;
   std::chrono::steady_clock::time_point stepEnd;
   std::optional<SpanRecorder> recorder;
-  int64_t dryCallCount = 0;
+  int64_t dryCallCount = 0, callCount = 0;
+  std::atomic<int64_t> openCall = 0;
   Status outcome = ok();
   /// The bytes of the descriptors.
   std::set<std::string> warmedUp;

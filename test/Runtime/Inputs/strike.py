@@ -40,7 +40,16 @@ def strike(folder, victim, name, artifact, inputs, *launcher):
         if launcher:
             command += [":"] * (rank != ranks[0]) + ["-n", "1"]
         command += ["sh", "-c", WRAPPER, rank, "shardfit-run", artifact, "--inputs", rank]
-        command += ["--outputs", "out/results.npz", "--json", "out/run.json", "--repeat", "1000000000", "--timeout", "8"]
+        command += [
+            "--outputs",
+            "out/results.npz",
+            "--json",
+            "out/run.json",
+            "--repeat",
+            "1000000000",
+            "--timeout",
+            "8",
+        ]
     # A job in the background would pass on that it ignores interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     job = subprocess.Popen(command)

@@ -15,7 +15,11 @@ np.savez("want.npz", a + a, -b, c == 0, a.sum())
 
 header, data = {}, b""
 for index, (name, array) in enumerate([("F32", a), ("I16", b), ("BOOL", c)]):
-    header[f"arr_{index}"] = {"dtype": name, "shape": array.shape, "data_offsets": [len(data), len(data) + array.nbytes]}
+    header[f"arr_{index}"] = {
+        "dtype": name,
+        "shape": array.shape,
+        "data_offsets": [len(data), len(data) + array.nbytes],
+    }
     data += array.tobytes()
 text = json.dumps(header).encode()
 Path("in.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)

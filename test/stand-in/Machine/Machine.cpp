@@ -143,6 +143,8 @@ void StreamHandle::addNode(decltype(GraphNode::enqueue) enqueue) {
 
 void Machine::submit(StreamHandle &stream, Work work) {
   if (!stream.isCapturing()) {
+    if (scheduler.countQueued(stream.index) >= settings::queueLength.get())
+      synchronize(stream);
     scheduler.enqueue(stream.index, std::move(work));
     return;
   }

@@ -61,6 +61,9 @@ public:
   /// Runs what the stream needs in order to drain, and lets the host know if
   /// it did. Returns false if it waits for a rank that has yet to make a call.
   bool drain(size_t stream);
+  int64_t countQueued(size_t stream) const {
+    return std::ssize(streams[stream].queue);
+  }
   void dropWorkOf(int device);
 
   bool flipCoin() { return random() & 1; }

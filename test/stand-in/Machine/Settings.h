@@ -31,6 +31,8 @@ inline constexpr Setting fftExtraBytes{"SHARDFIT_STAND_IN_FFT_EXTRA_BYTES", 0};
 inline constexpr Setting graphNodes{"SHARDFIT_STAND_IN_GRAPH_NODES", INT64_MAX};
 inline constexpr Setting ncclLaunches{"SHARDFIT_STAND_IN_NCCL_LAUNCHES",
                                       INT64_MAX};
+inline constexpr Setting queueLength{"SHARDFIT_STAND_IN_QUEUE_LENGTH",
+                                     INT64_MAX};
 inline constexpr Setting seed{"SHARDFIT_STAND_IN_SEED", 0};
 inline constexpr Setting patienceSeconds{"SHARDFIT_STAND_IN_PATIENCE_SECONDS",
                                          60};

@@ -200,6 +200,19 @@ TEST(RunCommandTest, WritesOutputsAndFigures) {
               HasSubstr("\"peak_device_bytes\": 16,"));
 }
 
+TEST(RunCommandTest, SumsAnUnreducedResultIntoSafetensors) {
+  Artifact artifact = doublingArtifact();
+  artifact.manifest.results[0].shape = {2};
+  artifact.manifest.results[0].layout = {{{}}, {{1, 2}}};
+  ScratchFolder folder;
+  RunCommandOptions options{folder / "in.safetensors",
+                            folder / "out.safetensors"};
+  unwrap(writeTensors(options.inputsPath, {countingTensor({4})}));
+  unwrap(runCommand(artifact, options));
+  EXPECT_EQ(unwrap(readTensors(options.outputsPath)),
+            TensorList{tensorOf(I32, {2}, {4, 8})});
+}
+
 TEST(RunCommandTest, WritesNothingAfterAFailure) {
   ScratchFolder folder;
   RunCommandOptions options{.outputsPath = folder / "out.npz",

@@ -155,7 +155,9 @@ RunResult BackendTest::runInstalled(ProcessGroup &processes) {
                   processes};
   auto create =
       GetParam() == Target::Cpu ? createCpuBackend : createCudaBackend;
-  return execute(program, *create(program, options), inputs, options);
+  std::unique_ptr<Backend> backend = create(program, options);
+  Mesh mesh(program, *backend, options);
+  return execute(mesh, inputs, options);
 }
 
 Result<RunResult> BackendTest::tryRun(const StepBody &body) {

@@ -88,3 +88,22 @@ TEST_F(Files, ADashIsStandardOutput) {
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "text");
   EXPECT_TRUE(status);
 }
+
+TEST_F(Files, SeveralWritersFillOneStagedFile) {
+  Result<std::unique_ptr<StagedFile>> owner = StagedFile::create(path);
+  {
+    auto guest = StagedFile::join(path, (*owner)->getTemporaryPath());
+    EXPECT_TRUE((*guest)->writeAt(2, "cd"));
+  }
+  EXPECT_TRUE((*owner)->writeAt(0, "ab"));
+  EXPECT_FALSE(fs::exists(path));
+  EXPECT_TRUE((*owner)->commit());
+  EXPECT_EQ(*readFile(path), "abcd");
+}
+
+TEST_F(Files, StagedFilesCanBeRemovedWithoutUnwinding) {
+  Result<std::unique_ptr<StagedFile>> staged = StagedFile::create(path);
+  EXPECT_FALSE(fs::is_empty(folder));
+  removeStagedFiles();
+  EXPECT_TRUE(fs::is_empty(folder));
+}

@@ -11,9 +11,9 @@ namespace shardfit::runtime {
 RunResult repeatSteps(Mesh &mesh, const TensorSource &inputs,
                       const RunOptions &options);
 
-/// Opens, scatters, steps and gathers. The inputs match the manifest.
-RunResult execute(const Program &program, Backend &backend,
-                  const TensorList &inputs, const RunOptions &options);
+/// The same, and then gathers all results. The inputs match the manifest.
+RunResult execute(Mesh &mesh, const TensorList &inputs,
+                  const RunOptions &options);
 
 } // namespace shardfit::runtime
 

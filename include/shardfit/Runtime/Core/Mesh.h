@@ -51,6 +51,7 @@ private:
   Mesh(const Program &program, Backend &backend);
   void forEachMember(const std::function<void(Member &)> &task);
   bool isTrueOnAll(const std::function<bool(Member &)> &condition);
+  void forEachMemberWatched(const std::function<void(Member &)> &task);
   void sendToRoot(size_t result);
 
   const Program &program;
@@ -59,6 +60,8 @@ private:
   std::vector<std::unique_ptr<Member>> members;
   std::unique_ptr<DeviceThreads> threads;
   bool isCaptured = false;
+  double deadlineSeconds = 0;
+  decltype(RunOptions::onStuck) onStuck;
 };
 
 /// 0, 1, ... for the whole of a table.
