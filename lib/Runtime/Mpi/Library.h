@@ -35,6 +35,7 @@ struct Mpi {
   /// Throws a Failure that starts with "cannot <action>".
   void check(int status, std::string_view action) const;
 
+  // NOLINTNEXTLINE(readability-identifier-naming): MPI's names.
   SHARDFIT_MPI_CALLS(SHARDFIT_DECLARE_MPI_CALL)
   // The header's names for these are addresses in the library.
   MPI_Comm world = nullptr;
