@@ -25,6 +25,7 @@ find_package(Threads REQUIRED)
 add_subdirectory(lib/Support)
 add_subdirectory(lib/Sharding)
 add_subdirectory(lib/Solvers)
+add_subdirectory(lib/Fitter)
 add_subdirectory(lib/Runtime)
 add_subdirectory(tools/shardfit-run)
 

@@ -25,6 +25,11 @@ inline llvm::cl::ValuesClass gatherPolicyValues() {
       clEnumValN(GatherPolicy::Error, "error", "Fail"));
 }
 
+/// A negative option stands for no limit.
+inline int64_t orNoLimit(int64_t bytes) {
+  return bytes < 0 ? INT64_MAX : bytes;
+}
+
 #define GEN_PASS_DECL
 #include "shardfit/Passes.h.inc"
 

@@ -11,6 +11,11 @@ defvar targetOption = Option<"target", "target", "::shardfit::Target",
     "::shardfit::Target::Cuda", "Where the program will run",
     "::shardfit::targetValues()">;
 
+defvar overlapOption = Option<"overlap", "overlap", "bool", "true",
+    "Run transfers beside compute, on streams of their own">;
+defvar hostBudgetOption = Option<"hostMemoryBudget", "host-memory-budget",
+    "int64_t", "-1", "Host bytes for each device; by default, any">;
+
 class Shardfit_Pass<string name> : Pass<"shardfit-" # name, "::mlir::ModuleOp"> {
   let dependentDialects = ["::shardfit::ShardfitDialect",
                            "::mlir::arith::ArithDialect"];
@@ -79,6 +84,69 @@ def ExportPass : Shardfit_PassWith<"export",
   }];
 }
 
+def UnstackPass : Shardfit_PassWith<"unstack",
+    ["::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Chooses what one loop saves for another";
+  let description = [{
+    A forward scan stacks values, a row a round, for its backward scan. Each can
+    instead be recomputed there, kept split, or stacked on the host. Level 0
+    only recomputes what is cheaper to make than to store, with no product or
+    transfer; each level above it keeps less on the device.
+  }];
+  let options = [
+    hardwareOption, hostBudgetOption,
+    Option<"level", "level", "int", "0", "How lean to be">,
+  ];
+}
+
+def SlicePass : Shardfit_PassWith<"slice",
+    ["::mlir::scf::SCFDialect", "::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Runs the ops around large values in slices";
+  let description = [{
+    Ops that are linked by values above `largest` bytes become a loop over
+    slices of a dimension that they share, so those values never exist whole.
+    With `microbatches`, the loop takes in all that has that dimension.
+  }];
+  let options = [
+    Option<"largest", "largest", "int64_t", "1 << 30",
+           "Bytes of the largest value that stays whole">,
+    Option<"microbatches", "microbatches", "bool", "false",
+           "Slice the small values of that dimension too">,
+  ];
+}
+
+def PrefetchPass : Shardfit_PassWith<"prefetch",
+    ["::mlir::scf::SCFDialect", "::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Pipelines loops, so that a round fetches for the next";
+  let description = [{
+    It takes what `--shardfit-simplify` gives. A gather or upload that depends
+    only on the counter, and that its round would wait for, moves to the round
+    before. The first round's goes ahead of the loop.
+  }];
+  let options = [hardwareOption];
+}
+
+def CombinePass : Shardfit_PassWith<"combine",
+    ["::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Joins small collectives into one";
+  let description = [{
+    It takes what `--shardfit-simplify` gives. Independent collectives of one
+    kind, group and type, whose time is mostly latency, share one call.
+  }];
+  let options = [hardwareOption];
+}
+
+def SplitProductsPass : Shardfit_PassWith<"split-products",
+    ["::shardfit::stablehlo::StableHLODialect"]> {
+  let summary = "Splits a product with the collective that waits for it";
+  let description = [{
+    It takes what `--shardfit-simplify` gives. Where nothing else can run beside
+    the all-reduce of a product, both go in blocks of rows, so that one block
+    travels while the next is computed.
+  }];
+  let options = [hardwareOption];
+}
+
 def SimplifyPass : Shardfit_PassWith<"simplify",
     ["::shardfit::stablehlo::StableHLODialect"]> {
   let summary = "Simplifies, and shapes work for the libraries";
@@ -104,12 +172,19 @@ def FusePass : Shardfit_Pass<"fuse"> {
 }
 
 def FitPass : Shardfit_Pass<"fit"> {
-  let summary = "Orders the ops so that little is live at once";
+  let summary = "Orders the ops, and trades time for memory to meet a budget";
   let description = [{
     Where it lowers the peak, uploads and gathers move to just before their use,
     and work that frees memory, such as an optimizer update and its download,
-    runs as soon as it can.
+    runs as soon as it can. If the step is then over `memory-budget`, values are
+    recomputed, gathered again, kept split or offloaded, in the way that the
+    simulator finds quickest. If nothing fits, the leanest form is left.
   }];
+  let options = [
+    hardwareOption, targetOption, overlapOption, hostBudgetOption,
+    Option<"memoryBudget", "memory-budget", "int64_t", "-1",
+           "Bytes of each device; by default, ops are only ordered">,
+  ];
 }
 
 def BufferizePass
@@ -128,10 +203,10 @@ def SchedulePass
   let summary = "Assigns streams, events and arena offsets";
   let options = [
     hardwareOption,
-    Option<"overlap", "overlap", "bool", "true",
-           "Run transfers beside compute, on streams of their own">,
+    overlapOption,
     Option<"memoryBudget", "memory-budget", "int64_t", "-1",
-           "Bytes that overlap may fill; by default, the hardware's">,
+           "Bytes that overlap may fill, unless the step was fitted; by "
+           "default, the hardware's">,
   ];
 }
 

@@ -79,9 +79,15 @@ static FailureOr<std::vector<Unit>> compileUnits(ModuleOp module, Target target,
   };
 
   auto kernels = module.lookupSymbol<ModuleOp>(kernelModuleName);
-  kernels->remove();
+  auto hostKernels = module.lookupSymbol<ModuleOp>(hostKernelModuleName);
+  SmallVector<ModuleOp> nested(module.getOps<ModuleOp>());
+  for (ModuleOp inner : nested)
+    inner->remove();
   bool isTranslated = add(module, Backend::Kind::HostProgram);
-  module.push_back(kernels);
+  for (ModuleOp inner : nested)
+    module.push_back(inner);
+  if (hostKernels)
+    isTranslated &= add(hostKernels, Backend::Kind::CpuKernels);
   if (target == Target::Cuda) {
     isTranslated &= add(kernels, Backend::Kind::CudaKernels);
   } else {
@@ -115,10 +121,11 @@ LogicalResult shardfit::generateCode(ModuleOp module, Artifact &artifact) {
   for (Unit &unit : *units) {
     if (unit.kind != Backend::Kind::CudaKernels)
       objects.push_back(std::move(unit.output));
-    else if (!manifest.kernels.empty())
+    else if (!std::ranges::all_of(manifest.kernels, &KernelInfo::onHost))
       artifact.ptx = std::move(unit.output);
   }
-  if (manifest.target == Target::Cpu)
+  if (manifest.target == Target::Cpu ||
+      std::ranges::any_of(manifest.kernels, &KernelInfo::onHost))
     manifest.cpuFeatures = hostFeatures();
 
   Result<std::string> linked = linkSharedObject(objects);

@@ -8,7 +8,9 @@
 
 #include "RuntimeCaller.h"
 
+#include "shardfit/Dialect/Shardfit/Locations.h"
 #include "shardfit/Runtime/Abi.h"
+#include "shardfit/Solvers/Simulator.h"
 #include "shardfit/Transforms/StreamModel.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -70,6 +72,7 @@ private:
     return intern(manifest.groups, grid.toAxes(group));
   }
 
+  int64_t streamOf(rt::StreamOpInterface op);
   Value passScalars(ValueRange scalars);
   template <typename Op>
   void lowerReduction(Op op, RuntimeFunction callee);
@@ -84,6 +87,7 @@ private:
   void lower(rt::ExchangeOp op);
   void lower(rt::CopyOp op);
   void lower(rt::CopyPartOp op);
+  void lower(rt::ClaimOp op) {}
   void lower(rt::ReadBackOp op);
   void lower(rt::RecordOp op);
   void lower(rt::WaitOp op);
@@ -98,6 +102,8 @@ private:
   RuntimeCaller caller;
   llvm::StringMap<int64_t> kernelNumbers;
   Value scalarArray;
+  DenseMap<Operation *, int64_t> liveBytes;
+  std::map<SiteInfo, int64_t> siteNumbers;
 };
 } // namespace
 
@@ -120,6 +126,21 @@ HostBuilder::HostBuilder(func::FuncOp step, const DeviceGrid &grid,
       caller(step->getParentOfType<ModuleOp>(), function.getArgument(0)) {
   for (func::FuncOp kernel : kernels)
     kernelNumbers.try_emplace(kernel.getName(), kernelNumbers.size());
+  StreamModel model(step, grid, /*pricer=*/nullptr);
+  for (auto [op, bytes] :
+       llvm::zip(model.ops, traceStep(model.schedule.program).liveDeviceBytes))
+    liveBytes[op] = sizes.deviceOutsideArena() + bytes;
+  manifest.readsBack = false;
+}
+
+/// The stream of a descriptor, which also names the call's site.
+int64_t HostBuilder::streamOf(rt::StreamOpInterface op) {
+  SiteInfo site{rt::describeCall(op), describeLocation(op.getLoc()),
+                liveBytes.lookup(op)};
+  auto [known, isNew] = siteNumbers.try_emplace(site, manifest.sites.size());
+  if (isNew)
+    manifest.sites.push_back(std::move(site));
+  return packStream(op.getStream(), known->second);
 }
 
 void HostBuilder::append(Words &words, Value buffer) const {
@@ -155,7 +176,7 @@ Value HostBuilder::passScalars(ValueRange scalars) {
 
 void HostBuilder::lower(rt::LaunchOp op) {
   Words words;
-  append(words, op.getStream());
+  append(words, streamOf(op));
   append(words, kernelNumbers.at(op.getKernel()));
   for (Value buffer : op.getReads())
     append(words, buffer);
@@ -176,9 +197,10 @@ void HostBuilder::lower(rt::MatmulOp op) {
                   op.getTransposeRhs(),
                   toRuntimeType(op.getOperandType()),
                   toRuntimeType(op.getResultType()),
-                  op.getTf32()};
+                  op.getTf32(),
+                  op.getStream() == Stream::Host};
   caller.call(b, RUNTIME_FUNCTION(matmul),
-              descriptor(op.getStream(), intern(manifest.matmuls, info),
+              descriptor(streamOf(op), intern(manifest.matmuls, info),
                          op.getLhs(), op.getRhs(), op.getTarget(),
                          op.getWorkspace(), bytesIn(op.getWorkspace())));
 }
@@ -187,26 +209,25 @@ void HostBuilder::lower(rt::FftOp op) {
   ElementType type = toRuntimeType(op.getElementType());
   int64_t length = op.getLengthAttr().getInt();
   FftInfo info{bytesIn(op.getSource()) / byteWidth(type) / length, length,
-               op.getInverse(), type};
+               op.getInverse(), type, op.getStream() == Stream::Host};
   caller.call(b, RUNTIME_FUNCTION(fft),
-              descriptor(op.getStream(), intern(manifest.ffts, info),
+              descriptor(streamOf(op), intern(manifest.ffts, info),
                          op.getSource(), op.getTarget(), op.getWorkspace(),
                          bytesIn(op.getWorkspace())));
 }
 
 void HostBuilder::lower(rt::AllGatherOp op) {
   caller.call(b, RUNTIME_FUNCTION(allGather),
-              descriptor(op.getStream(), groupOf(op.getGroup()),
-                         ElementType::U8, Reduction::Sum,
-                         bytesIn(op.getSource()), op.getSource(),
-                         op.getTarget()));
+              descriptor(streamOf(op), groupOf(op.getGroup()), ElementType::U8,
+                         Reduction::Sum, bytesIn(op.getSource()),
+                         op.getSource(), op.getTarget()));
 }
 
 void HostBuilder::lower(rt::AllToAllOp op) {
   int64_t piece = bytesIn(op.getSource()) / sizeOf(grid.toAxes(op.getGroup()));
   caller.call(b, RUNTIME_FUNCTION(allToAll),
-              descriptor(op.getStream(), groupOf(op.getGroup()),
-                         ElementType::U8, Reduction::Sum, piece, op.getSource(),
+              descriptor(streamOf(op), groupOf(op.getGroup()), ElementType::U8,
+                         Reduction::Sum, piece, op.getSource(),
                          op.getTarget()));
 }
 
@@ -214,7 +235,7 @@ template <typename Op>
 void HostBuilder::lowerReduction(Op op, RuntimeFunction callee) {
   ElementType type = toRuntimeType(op.getElementType());
   caller.call(b, callee,
-              descriptor(op.getStream(), groupOf(op.getGroup()), type,
+              descriptor(streamOf(op), groupOf(op.getGroup()), type,
                          op.getReduction(),
                          bytesIn(op.getTarget()) / byteWidth(type),
                          op.getSource(), op.getTarget()));
@@ -236,7 +257,7 @@ void HostBuilder::lower(rt::PermuteOp op) {
   for (size_t i = 0; i + 1 < pairs.size(); i += 2)
     info.pairs.emplace_back(pairs[i], pairs[i + 1]);
   caller.call(b, RUNTIME_FUNCTION(permute),
-              descriptor(op.getStream(), intern(manifest.permutations, info),
+              descriptor(streamOf(op), intern(manifest.permutations, info),
                          bytesIn(op.getSource()), op.getSource(),
                          op.getTarget()));
 }
@@ -244,7 +265,7 @@ void HostBuilder::lower(rt::PermuteOp op) {
 void HostBuilder::lower(rt::ExchangeOp op) {
   ExchangeInfo info{toExchange(op, grid), elementBytes(op.getElementType())};
   caller.call(b, RUNTIME_FUNCTION(exchange),
-              descriptor(op.getStream(), intern(manifest.exchanges, info),
+              descriptor(streamOf(op), intern(manifest.exchanges, info),
                          op.getSource(), op.getTarget(), op.getStaging()));
 }
 
@@ -254,15 +275,15 @@ void HostBuilder::lower(rt::CopyOp op) {
     callee = RUNTIME_FUNCTION(upload);
   else if (op.isDownload())
     callee = RUNTIME_FUNCTION(download);
-  Value copy = descriptor(op.getStream(), bytesIn(op.getSource()),
-                          op.getSource(), op.getTarget());
+  Value copy = descriptor(streamOf(op), bytesIn(op.getSource()), op.getSource(),
+                          op.getTarget());
   Value zero = i64(0);
   caller.call(b, callee, {copy, zero, zero});
 }
 
 void HostBuilder::lower(rt::CopyPartOp op) {
   Value copy =
-      descriptor(op.getStream(), op.getBytes(), op.getSource(), op.getTarget());
+      descriptor(streamOf(op), op.getBytes(), op.getSource(), op.getTarget());
   Value offset = arith::IndexCastOp::create(b, b.getI64Type(), op.getOffset());
   if (op.isUpload())
     caller.call(b, RUNTIME_FUNCTION(upload), {copy, offset, i64(0)});
@@ -271,9 +292,10 @@ void HostBuilder::lower(rt::CopyPartOp op) {
 }
 
 void HostBuilder::lower(rt::ReadBackOp op) {
+  manifest.readsBack = true;
   Value read =
       caller.call(b, RUNTIME_QUERY(readBack),
-                  descriptor(op.getStream(), toRuntimeType(op.getElementType()),
+                  descriptor(streamOf(op), toRuntimeType(op.getElementType()),
                              op.getSource()));
   op.replaceAllUsesWith(
       arith::IndexCastOp::create(b, b.getIndexType(), read).getResult());
@@ -320,11 +342,11 @@ void HostBuilder::run() {
         .Case<rt::LaunchOp, rt::MatmulOp, rt::FftOp, rt::AllGatherOp,
               rt::AllToAllOp, rt::AllReduceOp, rt::ReduceScatterOp,
               rt::PermuteOp, rt::ExchangeOp, rt::CopyOp, rt::CopyPartOp,
-              rt::ReadBackOp, rt::RecordOp, rt::WaitOp, AxisIndexOp>(
-            [&](auto known) {
-              lower(known);
-              op->erase();
-            });
+              rt::ClaimOp, rt::ReadBackOp, rt::RecordOp, rt::WaitOp,
+              AxisIndexOp>([&](auto known) {
+          lower(known);
+          op->erase();
+        });
   });
   for (Operation &op : llvm::make_early_inc_range(step.front()))
     if (!isa<func::ReturnOp, rt::ArgumentOp, rt::ResultOp, rt::ConstantOp,

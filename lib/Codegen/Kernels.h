@@ -11,6 +11,8 @@
 namespace shardfit {
 
 constexpr llvm::StringLiteral kernelModuleName = "kernels";
+/// The CPU kernels of a CUDA artifact, if it has any.
+constexpr llvm::StringLiteral hostKernelModuleName = "host_kernels";
 
 /// Each adds the code of one kernel function to `module`.
 mlir::FailureOr<KernelInfo> emitCpuKernel(mlir::func::FuncOp kernel,

@@ -49,14 +49,19 @@ FailureOr<Artifact> shardfit::lowerToLLVM(ModuleOp module, Target target) {
 
   OwningOpRef<ModuleOp> code =
       ModuleOp::create(module.getLoc(), kernelModuleName);
+  OwningOpRef<ModuleOp> hostCode =
+      ModuleOp::create(module.getLoc(), hostKernelModuleName);
   SmallVector<func::FuncOp> kernels(module.getOps<func::FuncOp>());
   llvm::erase(kernels, *step);
   for (func::FuncOp kernel : kernels) {
+    bool onHost = isComputedOnHost(kernel);
     FailureOr<KernelInfo> info = target == Target::Cpu
                                      ? emitCpuKernel(kernel, *code)
-                                     : emitCudaKernel(kernel, *code);
+                                 : onHost ? emitCpuKernel(kernel, *hostCode)
+                                          : emitCudaKernel(kernel, *code);
     if (failed(info))
       return failure();
+    info->onHost = onHost;
     artifact.manifest.kernels.push_back(*info);
   }
   buildHostProgram(*step, *grid, kernels, artifact.manifest);
@@ -66,9 +71,12 @@ FailureOr<Artifact> shardfit::lowerToLLVM(ModuleOp module, Target target) {
       op.erase();
   module->setAttrs(ArrayRef<NamedAttribute>());
   if (failed(lowerScalarCode(*code, target)) ||
+      failed(lowerScalarCode(*hostCode, Target::Cpu)) ||
       failed(lowerScalarCode(module, Target::Cpu)))
     return failure();
   module.push_back(code.release());
+  if (!hostCode->getBody()->empty())
+    module.push_back(hostCode.release());
   return artifact;
 }
 

@@ -1,2 +1,8 @@
-add_shardfit_mlir_library(ShardfitDriver Compiler.cpp Pipeline.cpp
-  LINK ShardfitCodegen ShardfitExport ShardfitImport ShardfitReport ShardfitSimplify ShardfitStableHLORules)
+add_shardfit_mlir_library(ShardfitDriver
+  BudgetSearch.cpp
+  Compiler.cpp
+  Forms.cpp
+  Pipeline.cpp
+  Remedies.cpp
+  LINK ShardfitCodegen ShardfitExport ShardfitImport ShardfitReport
+    ShardfitRestructure ShardfitSimplify ShardfitStableHLORules)

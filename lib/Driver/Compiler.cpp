@@ -2,11 +2,18 @@
 
 #include "shardfit/Driver/Compiler.h"
 
+#include "Remedies.h"
+
 #include "shardfit/Codegen/Codegen.h"
 #include "shardfit/Dialect/Shardfit/DeviceGrid.h"
 #include "shardfit/Dialect/Shardfit/Locations.h"
+#include "shardfit/Frontend/StableHLO/StableHLO.h"
 #include "shardfit/Passes.h"
+#include "shardfit/Report/MeasurePlan.h"
+#include "shardfit/Support/ByteSize.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Threading.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -39,7 +46,7 @@ void Compiler::handle(Diagnostic &diagnostic) {
     text += "\n" + format(note, "note");
   if (isError)
     errors += (errors.empty() ? "" : "\n") + text;
-  else if (onWarning)
+  else if (onWarning && warnings.insert(text).second)
     onWarning(text);
 }
 
@@ -119,6 +126,7 @@ Status Compiler::keepOneDevice() {
   entry->removeResAttrsAttr();
   module->walk([](Operation *op) {
     op->removeDiscardableAttr(shardingsAttrName);
+    op->removeDiscardableAttr(onHostAttrName);
     if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp>(op))
       op->replaceAllUsesWith(op->getOperands());
     if (isa<ConstraintOp, ReshardOp, WithMemoryKindOp, ShardAlikeOp, MeshOp>(
@@ -137,24 +145,109 @@ Result<std::string> Compiler::printStableHLO(const CompileOptions &options) {
   return printMLIR();
 }
 
-Result<Plan> Compiler::plan(const CompileOptions &options) {
+Result<std::pair<Plan, SearchResult>>
+Compiler::search(const CompileOptions &options, const SearchOptions &search,
+                 bool withProfile) {
   Result<Hardware> hardware = loadHardware(options.hardware);
   if (!hardware)
     return Error{"error: " + hardware.error().message};
   target = options.target;
+  context.loadDialect<stablehlo::StableHLODialect, scf::SCFDialect>();
   if (failed(run([&](OpPassManager &passes) {
         addPartitioningPasses(passes, options);
-        addPlanningPasses(passes, options);
       })))
     return takeErrors();
+  FailureOr<SearchResult> found =
+      planWithinBudget(*module, options, *hardware, search);
+  if (failed(found) || failed(verify(*module)))
+    return takeErrors();
   announce("report");
-  FailureOr<Plan> plan =
-      measurePlan(*module, *hardware,
-                  options.memoryBudget < 0 ? hardware->defaultBudget()
-                                           : options.memoryBudget);
+  FailureOr<Plan> plan = measurePlan(*module, *hardware, withProfile);
   if (failed(plan))
     return takeErrors();
-  return *plan;
+  plan->program = fileName;
+  plan->budgetBytes = options.memoryBudget < 0 ? hardware->defaultBudget()
+                                               : options.memoryBudget;
+  plan->hostBudgetBytes = orNoLimit(options.hostMemoryBudget);
+  plan->measures = found->measures;
+  plan->sweep = found->sweep;
+  return std::pair(std::move(*plan), std::move(*found));
+}
+
+/// Where the step fits, a remedy is held against the program as written. Where
+/// it does not, against the leanest plan.
+void Compiler::tryRemedy(Proposal &proposal, CompileOptions options,
+                         const Plan &plan) const {
+  Plan::SweepPoint before{plan.peakDeviceBytes, plan.prediction.stepSeconds};
+  if (plan.fits()) {
+    options.memoryBudget = INT64_MAX;
+    options.hostMemoryBudget = -1;
+    before = plan.sweep.empty() ? before : plan.sweep.front();
+  }
+  options.gathers = GatherPolicy::Allow;
+  Compiler trial;
+  if (!proposal.edit ||
+      !trial.load(sources.getMemoryBuffer(1)->getBuffer(), fileName))
+    return;
+  FailureOr<func::FuncOp> entry = findEntry(*trial.module);
+  if (failed(entry) || failed(proposal.edit(*entry, options)) ||
+      failed(verify(*trial.module)))
+    return;
+  auto after = trial.search(options, {.findsLeast = !plan.fits()}, false);
+  if (!after)
+    return;
+  const auto &[changed, found] = *after;
+  Plan::Remedy &remedy = proposal.remedy;
+  remedy.savedBytes =
+      before.budgetBytes -
+      (plan.fits() ? changed.peakDeviceBytes : found.leastBytes);
+  remedy.addedSeconds = changed.prediction.stepSeconds - before.stepSeconds;
+  remedy.makesItFit = !plan.fits() && changed.fits();
+  remedy.isEstimate = false;
+}
+
+void Compiler::addRemedies(const CompileOptions &options, Plan &plan) {
+  announce("try remedies");
+  std::vector<Proposal> proposals = proposeRemedies(*findEntry(*module), plan);
+  parallelForEach(&context, proposals, [&](Proposal &proposal) {
+    tryRemedy(proposal, options, plan);
+  });
+  plan.remedies.clear();
+  for (Proposal &proposal : proposals) {
+    Plan::Remedy &remedy = plan.remedies.emplace_back(proposal.remedy);
+    if (remedy.isEstimate && !plan.fits())
+      remedy.makesItFit =
+          plan.peakDeviceBytes - remedy.savedBytes <= plan.budgetBytes;
+  }
+  rankRemedies(plan.remedies);
+}
+
+void Compiler::suggestDonation(Plan &plan, bool isShortOfMemory) {
+  constexpr int64_t noticeableBytes = 1 << 20, noticeableDivisor = 10;
+  func::FuncOp step = *findEntry(*module);
+  Plan::Remedy remedy = proposeDonation(step).remedy;
+  if (remedy.savedBytes == 0)
+    return;
+  if (isShortOfMemory ||
+      remedy.savedBytes >=
+          std::max(noticeableBytes, plan.peakDeviceBytes / noticeableDivisor))
+    emitWarning(step.getLoc())
+        << "to save " << formatByteSize(remedy.savedBytes) << ", "
+        << remedy.text << ", unless needed after the step";
+  plan.remedies.push_back(std::move(remedy));
+}
+
+Result<Plan> Compiler::plan(const CompileOptions &options,
+                            const PlanExtras &extras) {
+  auto found = search(options, {.sweeps = extras.sweep, .onStage = onStage},
+                      extras.profile);
+  if (!found)
+    return found.error();
+  Plan &plan = found->first;
+  suggestDonation(plan, plan.fits() && !found->second.isAsWritten);
+  if (extras.remedies || plan.peakDeviceBytes > plan.budgetBytes)
+    addRemedies(options, plan);
+  return std::move(plan);
 }
 
 shardfit::Error Compiler::refuse(const Plan &plan) {

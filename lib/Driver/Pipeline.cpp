@@ -4,6 +4,7 @@
 
 #include "shardfit/Codegen/Codegen.h"
 #include "shardfit/Dialect/Runtime/Runtime.h"
+#include "shardfit/Driver/BudgetSearch.h"
 #include "shardfit/Frontend/Sdy/Sdy.h"
 #include "shardfit/Frontend/StableHLO/StableHLO.h"
 #include "shardfit/Passes.h"
@@ -20,19 +21,6 @@ void shardfit::addPartitioningPasses(OpPassManager &passes,
   passes.addPass(createPropagatePass());
   passes.addPass(createReshardPass({options.hardware, options.gathers}));
   passes.addPass(createPartitionPass());
-}
-
-void shardfit::addPlanningPasses(OpPassManager &passes,
-                                 const CompileOptions &options) {
-  // Sharing subexpressions any earlier would tie unrelated shardings together.
-  passes.addPass(createSimplifyPass({options.allowTf32}));
-  // Fusion decides which values take memory, so it comes before any ordering.
-  passes.addPass(createFusePass());
-  passes.addPass(createFitPass());
-  passes.addPass(createBufferizePass({options.hardware, options.target}));
-  passes.addPass(createSchedulePass(
-      {options.hardware, options.overlap, options.memoryBudget}));
-  passes.addPass(createVerifyPass());
 }
 
 void shardfit::registerShardfitDialects(DialectRegistry &registry) {
@@ -52,8 +40,11 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
                                llvm::cl::desc("A hardware preset or file"),
                                llvm::cl::init("h100")};
   Option<int64_t> memoryBudget{*this, "memory-budget",
-                               llvm::cl::desc("Bytes that overlap may fill"),
+                               llvm::cl::desc("Bytes of each device"),
                                llvm::cl::init(-1)};
+  Option<int64_t> hostMemoryBudget{*this, "host-memory-budget",
+                                   llvm::cl::desc("Host bytes for each device"),
+                                   llvm::cl::init(-1)};
   Option<bool> allowTf32{*this, "allow-tf32",
                          llvm::cl::desc("Follow each product's own precision"),
                          llvm::cl::init(true)};
@@ -64,6 +55,31 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
       *this, "gathers", llvm::cl::desc("On a gather that nobody asked for"),
       llvm::cl::init(GatherPolicy::Warn), gatherPolicyValues()};
 };
+
+/// The stages from `unstack` to `verify`, which the search goes round.
+struct PlanPass : PassWrapper<PlanPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(PlanPass)
+
+  explicit PlanPass(CompileOptions options) : options(std::move(options)) {}
+
+  StringRef getName() const override { return "PlanWithinBudget"; }
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<ShardfitDialect, rt::RuntimeDialect, arith::ArithDialect,
+                    scf::SCFDialect, stablehlo::StableHLODialect>();
+  }
+
+  void runOnOperation() override {
+    Result<Hardware> hardware = loadHardware(options.hardware);
+    if (!hardware)
+      emitError(getOperation().getLoc(), hardware.error().message);
+    if (!hardware ||
+        failed(planWithinBudget(getOperation(), options, *hardware)))
+      signalPassFailure();
+  }
+
+  CompileOptions options;
+};
 } // namespace
 
 void shardfit::registerShardfitPassesAndPipeline() {
@@ -71,12 +87,13 @@ void shardfit::registerShardfitPassesAndPipeline() {
   static PassPipelineRegistration<PipelineOptions> pipeline(
       "shardfit-pipeline", "Runs every stage, down to calls of the runtime",
       [](OpPassManager &passes, const PipelineOptions &given) {
-        CompileOptions options{given.target,       given.hardware,
-                               given.memoryBudget, given.allowTf32,
-                               given.overlap,      given.gathers};
+        CompileOptions options{given.target,          given.hardware,
+                               given.memoryBudget,    given.allowTf32,
+                               given.overlap,         given.gathers,
+                               given.hostMemoryBudget};
         passes.addPass(createImportPass());
         addPartitioningPasses(passes, options);
-        addPlanningPasses(passes, options);
+        passes.addPass(std::make_unique<PlanPass>(options));
         passes.addPass(createLowerToLLVMPass({options.target}));
       });
 }

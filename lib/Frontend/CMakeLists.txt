@@ -12,6 +12,7 @@ add_shardfit_mlir_library(ShardfitStableHLO
 add_shardfit_mlir_library(ShardfitImport
   Import/Annotations.cpp
   Import/CheckSupported.cpp
+  Import/ComputePlaces.cpp
   Import/ControlFlow.cpp
   Import/Expand.cpp
   Import/Import.cpp

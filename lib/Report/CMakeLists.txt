@@ -1,2 +1,9 @@
-add_shardfit_mlir_library(ShardfitReport CountWork.cpp Json.cpp Plan.cpp Text.cpp
-  LINK ShardfitTransforms nlohmann_json::nlohmann_json)
+add_subdirectory(Page)
+add_shardfit_mlir_library(ShardfitReport
+  CountWork.cpp
+  Describe.cpp
+  Json.cpp
+  MeasurePlan.cpp
+  PredictedTrace.cpp
+  Text.cpp
+  LINK ShardfitPage ShardfitTransforms nlohmann_json::nlohmann_json)

@@ -2,6 +2,8 @@
 
 #include "CountWork.h"
 
+#include "Describe.h"
+
 #include "shardfit/Dialect/Shardfit/Locations.h"
 #include "shardfit/Transforms/Blocks.h"
 
@@ -91,21 +93,6 @@ private:
   Plan &plan;
 };
 } // namespace
-
-static std::string describeSharding(ShardingAttr sharding) {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  os << '[';
-  llvm::interleaveComma(sharding.getDims(), os, [&](DimShardingAttr dim) {
-    printAxes(os, dim.getAxes());
-  });
-  os << ']';
-  if (!sharding.getUnreduced().empty())
-    printAxes(os << " as a partial " << toKeyword(sharding.getReduction())
-                 << " over ",
-              sharding.getUnreduced());
-  return text;
-}
 
 static std::vector<std::string> describeOrigins(ArrayAttr origins) {
   std::vector<std::string> texts;

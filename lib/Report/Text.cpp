@@ -30,20 +30,56 @@ static void printRow(llvm::raw_ostream &os, llvm::StringRef name, int64_t bytes,
   os << printable(llvm::StringRef(row).rtrim().str()) << '\n';
 }
 
-static void printHolders(llvm::raw_ostream &os, const Plan &plan) {
-  constexpr size_t mostShown = 5;
+std::string Profile::Buffer::describe() const {
+  // In the order of BufferRole.
+  static constexpr const char *roles[] = {"argument",  "result",     "constant",
+                                          "temporary", "recomputed", "received",
+                                          "uploaded",  "workspace"};
+  return (name.empty() ? roles[static_cast<size_t>(role)] : name) +
+         (shape.empty() ? "" : ", " + shape);
+}
+
+static void printHolders(llvm::raw_ostream &os, const Plan &plan,
+                         size_t mostShown) {
   if (!plan.largestBuffers.empty())
     os << "Largest at the peak\n";
   for (const Plan::Buffer &buffer :
-       llvm::ArrayRef(plan.largestBuffers).take_front(mostShown))
-    os << printable(formatv("  {0,10}  {1}{2}{3}", formatByteSize(buffer.bytes),
-                            buffer.description,
-                            buffer.location.empty() ? "" : " at ",
-                            buffer.location))
+       llvm::ArrayRef(plan.largestBuffers).take_front(mostShown)) {
+    bool isSplit =
+        buffer.sharding.find_first_not_of("[]{}, ") != std::string::npos;
+    os << printable(
+              formatv("  {0,10}  {1}{2}{3}{4}{5}", formatByteSize(buffer.bytes),
+                      buffer.describe(), isSplit ? " in " : "",
+                      isSplit ? buffer.sharding : "",
+                      buffer.location.empty() ? "" : " at ", buffer.location))
        << '\n';
-  for (const Plan::Suggestion &suggestion : plan.suggestions)
-    os << "To save about " << formatByteSize(suggestion.savedBytes) << ", "
-       << suggestion.text << ".\n";
+  }
+}
+
+static void printRemedies(llvm::raw_ostream &os, const Plan &plan) {
+  constexpr const char *row = "  {0,10}  {1,10}  {2,-4}  {3,-7}  {4}\n";
+  if (plan.remedies.empty())
+    return;
+  os << "Remedies, the best first\n"
+     << formatv(row, "saves", "step", "fits", "results", "remedy and caveat");
+  for (const Plan::Remedy &remedy : plan.remedies) {
+    os << formatv(row, formatByteSize(remedy.savedBytes),
+                  (remedy.addedSeconds < 0 ? "-" : "+") +
+                      formatSeconds(std::abs(remedy.addedSeconds)),
+                  remedy.makesItFit ? "yes" : "no",
+                  remedy.changesResults ? "change" : "same",
+                  printable(remedy.text) +
+                      (remedy.isEstimate ? " (figures are estimates)" : ""))
+       << formatv(row, "", "", "", "", "  " + printable(remedy.caveat));
+  }
+}
+
+static std::string summarize(const std::vector<Plan::Measure> &measures) {
+  std::vector<std::string> parts;
+  parts.reserve(measures.size());
+  for (const Plan::Measure &measure : measures)
+    parts.push_back(formatByteSize(measure.bytes) + " " + measure.kind);
+  return parts.empty() ? "as written" : llvm::join(parts, ", ");
 }
 
 std::string shardfit::formatPlanText(const Plan &plan) {
@@ -53,15 +89,21 @@ std::string shardfit::formatPlanText(const Plan &plan) {
   if (!plan.mesh.empty())
     os << " (" << printable(plan.mesh) << ")";
   os << ", priced on " << printable(plan.hardware) << "\nMemory of a device\n";
-  printRow(os, "peak", plan.peakDeviceBytes,
-           (plan.fits() ? "fits " : "does not fit ") +
-               formatByteSize(plan.budgetBytes));
+  printRow(
+      os, "peak", plan.peakDeviceBytes,
+      (plan.peakDeviceBytes <= plan.budgetBytes ? "fits " : "does not fit ") +
+          formatByteSize(plan.budgetBytes));
   printRow(os, "  arguments and results", plan.signatureBytes);
   if (plan.constantBytes > 0)
     printRow(os, "  constants", plan.constantBytes);
   printRow(os, "  temporaries", plan.arenaBytes);
   printRow(os, "on the host", plan.peakHostBytes);
 
+  if (!plan.measures.empty())
+    os << (plan.fits() ? "Done to fit\n" : "Done to save memory\n");
+  for (const Plan::Measure &measure : plan.measures)
+    printRow(os, formatv("{0,3} x {1}", measure.count, measure.kind).str(),
+             measure.bytes);
   if (!plan.transfers.empty())
     os << "Transfers of a device in a step\n";
   for (const Plan::Transfers &row : plan.transfers)
@@ -74,20 +116,52 @@ std::string shardfit::formatPlanText(const Plan &plan) {
      << " waiting for transfers\n";
   if (plan.hasUnknownTripCount)
     os << "A loop of unknown length is counted once.\n";
-  if (plan.fits())
-    printHolders(os, plan);
+  if (!plan.fits())
+    return text;
+  printHolders(os, plan, 5);
+  for (const Plan::Remedy &remedy : plan.remedies)
+    if (!remedy.changesResults)
+      os << "To save about " << formatByteSize(remedy.savedBytes) << ", "
+         << printable(remedy.text) << ".\n";
+  return text;
+}
+
+std::string shardfit::formatSweep(const Plan &plan) {
+  constexpr const char *row = "  {0,10}  {1,10}  {2,7}  {3}\n";
+  constexpr size_t mostRows = 20;
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  os << "Step time against budget\n"
+     << formatv(row, "budget", "step", "", "plan");
+  size_t count = plan.sweep.size(), shown = std::min(count, mostRows);
+  for (size_t i = 0; i < shown; ++i) {
+    const Plan::SweepPoint &point =
+        plan.sweep[i == 0 ? 0 : i * (count - 1) / (shown - 1)];
+    double first = plan.sweep.front().stepSeconds;
+    os << formatv(
+        row, formatByteSize(point.budgetBytes),
+        formatSeconds(point.stepSeconds),
+        formatv("{0:f2}x", first > 0 ? point.stepSeconds / first : 1).str(),
+        summarize(point.measures));
+  }
   return text;
 }
 
 std::string shardfit::formatOverBudget(const Plan &plan) {
   std::string text;
   llvm::raw_string_ostream os(text);
-  int64_t excess = plan.peakDeviceBytes - plan.budgetBytes;
-  os << "the step needs " << formatByteSize(plan.peakDeviceBytes)
-     << " on each device, which is " << formatByteSize(excess)
-     << (excess < 1024 ? "" : " (" + std::to_string(excess) + " bytes)")
-     << " over the budget of " << formatByteSize(plan.budgetBytes) << '\n';
-  printHolders(os, plan);
+  bool isHost = plan.peakHostBytes > plan.hostBudgetBytes;
+  int64_t peak = isHost ? plan.peakHostBytes : plan.peakDeviceBytes;
+  int64_t budget = isHost ? plan.hostBudgetBytes : plan.budgetBytes;
+  os << "the step needs " << formatByteSize(peak)
+     << (isHost ? " of host memory for" : " on") << " each device, which is "
+     << formatByteSize(peak - budget) << " over the budget of "
+     << formatByteSize(budget) << "\nThe least budget that fits is "
+     << (isHost ? "--host-memory-budget " : "--memory-budget ") << peak << '\n';
+  if (!isHost) {
+    printHolders(os, plan, plan.largestBuffers.size());
+    printRemedies(os, plan);
+  }
   text.pop_back();
   return text;
 }

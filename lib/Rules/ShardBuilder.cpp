@@ -17,6 +17,7 @@ SmallVector<Value> shardfit::cloneOnShards(ShardBuilder &builder) {
   copy->removeDiscardableAttr(shardingsAttrName);
   copy->removeDiscardableAttr(originsAttrName);
   copy->setOperands(builder.operands);
+  copy->setLoc(builder.getLoc());
   for (OpResult result : copy->getResults())
     if (isTensor(result))
       result.setType(builder.resultType(result.getResultNumber()));
@@ -35,7 +36,7 @@ Value ShardBuilder::blockOffset(const AxisList &axes, int64_t step,
                                 int64_t offset) {
   if (axes.empty() || step == 0)
     return constant(offset);
-  Value value = AxisIndexOp::create(*this, grid.toGroup(axes));
+  Value value = round ? round : AxisIndexOp::create(*this, grid.toGroup(axes));
   if (step != 1)
     value = arith::MulIOp::create(*this, value, constant(step));
   if (offset != 0)

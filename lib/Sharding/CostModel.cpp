@@ -119,6 +119,13 @@ double shardfit::hostCopySeconds(const Hardware &hardware, int64_t bytes) {
          secondsAt(hardware.hostLinkBytesPerSecond, bytes);
 }
 
+double shardfit::hostComputeSeconds(const Hardware &hardware, int64_t bytes,
+                                    double flops) {
+  return hardware.hostLinkLatencySeconds +
+         std::max(secondsAt(hardware.hostMemoryBytesPerSecond, bytes),
+                  flops / hardware.hostFlopsPerSecond);
+}
+
 static double roofline(const Hardware &hardware, int64_t bytes, double flops,
                        double flopsPerSecond) {
   return hardware.kernelLatencySeconds +

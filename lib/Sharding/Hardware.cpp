@@ -55,6 +55,8 @@ static constexpr auto fields = std::to_array<Field>({
     {"link_bytes_per_second", Rate, &Hardware::linkBytesPerSecond},
     {"network_bytes_per_second", Rate, &Hardware::networkBytesPerSecond},
     {"host_link_bytes_per_second", Rate, &Hardware::hostLinkBytesPerSecond},
+    {"host_flops_per_second", Rate, &Hardware::hostFlopsPerSecond},
+    {"host_memory_bytes_per_second", Rate, &Hardware::hostMemoryBytesPerSecond},
     {"kernel_latency_seconds", Latency, &Hardware::kernelLatencySeconds},
     {"link_latency_seconds", Latency, &Hardware::linkLatencySeconds},
     {"network_latency_factor", Factor, &Hardware::networkLatencyFactor},
@@ -125,8 +127,10 @@ static Status checkKeys(const Json &file) {
 
 static Result<Hardware> readBase(const Json &file) {
   if (!file.contains("base")) {
+    // A key with a default of its own may be left out.
     for (const Field &field : fields)
-      if (!file.contains(field.key))
+      if (!file.contains(field.key) &&
+          (field.quantity != Rate || Hardware().*field.real == 0))
         return Error{"'" + std::string(field.key) +
                      "' is missing, and there is no 'base' to take it from"};
     return Hardware();

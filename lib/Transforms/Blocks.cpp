@@ -59,6 +59,47 @@ void shardfit::reorderBlock(Block &block, ArrayRef<Operation *> ordered) {
     place(op);
 }
 
+Value shardfit::storageOf(Value value) {
+  while (isa_and_nonnull<ViewOp, BarrierOp, CopyDoneOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(
+        cast<OpResult>(value).getResultNumber());
+  return value;
+}
+
+bool shardfit::isInHostMemory(Value value) {
+  value = storageOf(value);
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *owner =
+      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
+  if (auto copy = dyn_cast<CopyStartOp>(owner))
+    return isOnHost(copy.getKind());
+  if (auto empty = dyn_cast<EmptyOp>(owner))
+    return empty.getOnHost();
+  if (auto kernel = dyn_cast<KernelOp>(owner); (kernel && kernel.getToHost()) ||
+                                               isa<DownloadRowsOp>(owner) ||
+                                               isComputedOnHost(owner))
+    return true;
+  if (isa<func::FuncOp>(owner)) {
+    ShardingAttr sharding = getSharding(value);
+    return sharding && isOnHost(sharding.getKindOrDevice());
+  }
+  if (!isa<scf::ForOp, scf::WhileOp>(owner) || !isTensor(value))
+    return false;
+  // A carried value stays where it starts.
+  unsigned fromEnd =
+      argument
+          ? argument.getOwner()->getNumArguments() - argument.getArgNumber()
+          : owner->getNumResults() - cast<OpResult>(value).getResultNumber();
+  return isInHostMemory(owner->getOperand(owner->getNumOperands() - fromEnd));
+}
+
+std::optional<int64_t> shardfit::getTripCount(Operation *loop) {
+  auto counted = dyn_cast<scf::ForOp>(loop);
+  std::optional<APInt> trips =
+      counted ? counted.getStaticTripCount() : std::nullopt;
+  return trips ? trips->trySExtValue() : std::nullopt;
+}
+
 bool shardfit::isGenerator(Operation *op) {
   if (!op || op->getNumResults() != 1 || op->getNumRegions() != 0 ||
       !isa<ShardingRuleOpInterface>(op) || rankOf(op->getResult(0)) == 0 ||

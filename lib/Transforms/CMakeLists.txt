@@ -1,12 +1,15 @@
 # The core knows no payload dialect.
 add_shardfit_mlir_library(ShardfitTransforms
   Blocks.cpp
+  Fit/ApplyCandidate.cpp
   Fit/BlockTasks.cpp
   Fit/Bufferize.cpp
   Fit/Fit.cpp
+  Fit/FusedStep.cpp
   Fit/RuntimeCalls.cpp
   Fuse/Fuse.cpp
   Fuse/FusionPlan.cpp
+  Keeping.cpp
   Partition/Partition.cpp
   Partition/ReshardSteps.cpp
   Propagate/FactorGraph.cpp
@@ -21,12 +24,27 @@ add_shardfit_mlir_library(ShardfitTransforms
   Schedule/Schedule.cpp
   Schedule/StreamModel.cpp
   Schedule/Verify.cpp
-  LINK ShardfitArtifact ShardfitRules ShardfitSolvers)
+  Variance.cpp
+  LINK ShardfitArtifact ShardfitFitter ShardfitRules ShardfitSolvers)
 
 add_shardfit_mlir_library(ShardfitSimplify
   Simplify/Algebra.cpp
   Simplify/Collectives.cpp
+  Simplify/HostCompute.cpp
+  Simplify/HostScalars.cpp
   Simplify/HostSlices.cpp
   Simplify/Matmul.cpp
   Simplify/Simplify.cpp
-  LINK ShardfitRuntimeDialect ShardfitStableHLO)
+  LINK ShardfitStableHLO ShardfitTransforms)
+
+add_shardfit_mlir_library(ShardfitRestructure
+  Restructure/Combine.cpp
+  Restructure/Loops.cpp
+  Restructure/Passes.cpp
+  Restructure/Prefetch.cpp
+  Restructure/Slice.cpp
+  Restructure/SliceChain.cpp
+  Restructure/SplitProducts.cpp
+  Restructure/Stacks.cpp
+  Restructure/Unstack.cpp
+  LINK ShardfitStableHLO ShardfitTransforms)

@@ -60,15 +60,17 @@ public:
   }
 
   CompileOptions optionsFor(Target target) const {
-    return {
-        target,         line.hardware, line.memoryBudget,
-        line.allowTf32, line.overlap,  static_cast<GatherPolicy>(line.gathers)};
+    return {target,
+            line.hardware,
+            line.memoryBudget,
+            line.allowTf32,
+            line.overlap,
+            static_cast<GatherPolicy>(line.gathers),
+            line.hostMemoryBudget};
   }
 
-  Result<Plan> plan(Target target) { return compiler.plan(optionsFor(target)); }
-
   Status planWithinBudget(Target target) {
-    Result<Plan> planned = plan(target);
+    Result<Plan> planned = compiler.plan(optionsFor(target));
     if (!planned)
       return planned.error();
     return planned->fits() ? ok() : compiler.refuse(*planned);
@@ -89,17 +91,28 @@ Status shardfit::planCommand(const CommandLine &line) {
   Job job(line);
   if (Status loaded = job.load(); !loaded)
     return loaded;
-  Result<Plan> plan = job.plan(line.target.value_or(Target::Cuda));
+  bool wantsPage = !line.htmlPath.empty();
+  Result<Plan> plan =
+      job.compiler.plan(job.optionsFor(line.target.value_or(Target::Cuda)),
+                        {.profile = wantsPage || !line.planTracePath.empty(),
+                         .sweep = wantsPage || line.sweep,
+                         .remedies = wantsPage});
   if (!plan)
     return plan.error();
   job.clearProgress();
-  if (!line.planJsonPath.empty())
-    if (Status written = write(line.planJsonPath, formatPlanJson(*plan));
+  bool isOutputTaken = false;
+  for (auto [path, format] : {std::pair(line.planJsonPath, &formatPlanJson),
+                              {line.htmlPath, formatPlanHtml},
+                              {line.planTracePath, formatPredictedTrace}}) {
+    isOutputTaken |= path == "-";
+    if (Status written = path.empty() ? ok() : write(path, format(*plan));
         !written)
       return written;
-  if (line.planJsonPath != "-")
+  }
+  if (!isOutputTaken)
     if (Status written =
             write("-", formatPlanText(*plan) +
+                           (line.sweep ? formatSweep(*plan) : "") +
                            (line.explain ? formatExplanation(*plan) : ""));
         !written)
       return written;
@@ -166,7 +179,11 @@ static Result<Artifact> compileUnpartitioned(const CommandLine &line,
     return loaded.error();
   if (Status stripped = job.compiler.keepOneDevice(); !stripped)
     return stripped.error();
-  if (Result<Plan> plan = job.plan(Target::Cpu); !plan)
+  job.compiler.onWarning = nullptr;
+  CompileOptions options = job.optionsFor(Target::Cpu);
+  options.memoryBudget = INT64_MAX;
+  options.hostMemoryBudget = -1;
+  if (Result<Plan> plan = job.compiler.plan(options); !plan)
     return plan.error();
   return job.compiler.buildArtifact();
 }

@@ -13,16 +13,16 @@ struct CommandLine {
   std::string model;
   std::optional<Target> target;
   std::string hardware = "h100";
-  int64_t memoryBudget = -1;
+  int64_t memoryBudget = -1, hostMemoryBudget = -1;
   bool allowTf32 = true, overlap = true;
   /// `allow`, `warn` or `error`, in that order.
   uint8_t gathers = 1;
-  /// One of the five above was given.
+  /// One of the six above was given.
   bool hasPlanFlags = false;
 
-  std::string planJsonPath, outputPath;
+  std::string planJsonPath, htmlPath, planTracePath, outputPath;
   Emit emit = Emit::Artifact;
-  bool explain = false, check = false;
+  bool explain = false, sweep = false, check = false;
   RunCommandOptions run;
 };
 

@@ -32,6 +32,18 @@ addChoice(CLI::App &app, const std::string &name, Field &field,
       ->type_name(CLI::detail::join(words, "|"));
 }
 
+static CLI::Option *addSize(CLI::App &app, const std::string &name,
+                            int64_t &field, const std::string &help) {
+  auto assign = [name, &field](const std::string &text) {
+    Result<int64_t> bytes = parseByteSize(text);
+    if (!bytes)
+      throw CLI::ValidationError(name, bytes.error().message);
+    field = *bytes;
+  };
+  return app.add_option_function<std::string>(name, assign, help)
+      ->type_name("SIZE");
+}
+
 static CLI::App &addCommand(CLI::App &app, const std::string &name,
                             const std::string &help, CommandLine &line) {
   CLI::App &command = *app.add_subcommand(name, help);
@@ -42,12 +54,6 @@ static CLI::App &addCommand(CLI::App &app, const std::string &name,
                     {{"cpu", Target::Cpu}, {"cuda", Target::Cuda}},
                     name == "run" ? "Default: cuda if there are enough GPUs"
                                   : "Default: cuda");
-  auto setBudget = [&line](const std::string &text) {
-    Result<int64_t> bytes = parseByteSize(text);
-    if (!bytes)
-      throw CLI::ValidationError("--memory-budget", bytes.error().message);
-    line.memoryBudget = *bytes;
-  };
   for (CLI::Option *option :
        {command
             .add_option(
@@ -55,11 +61,12 @@ static CLI::App &addCommand(CLI::App &app, const std::string &name,
                 "What the plan is priced on: a100, h100 (default), h200, "
                 "cpu, or a JSON file")
             ->type_name("NAME|FILE"),
-        command
-            .add_option_function<std::string>("--memory-budget", setBudget,
-                                              "Memory of each device, such as "
-                                              "40GiB (default: the hardware's)")
-            ->type_name("SIZE"),
+        addSize(
+            command, "--memory-budget", line.memoryBudget,
+            "Memory of each device, such as 40GiB (default: the hardware's)"),
+        addSize(
+            command, "--host-memory-budget", line.hostMemoryBudget,
+            "Host memory for each device; 0 forbids offload (default: any)"),
         addChoice<bool>(command, "--matmul-precision", line.allowTf32,
                         {{"default", true}, {"highest", false}},
                         "highest forbids TF32; default follows each op"),
@@ -87,6 +94,14 @@ static int runTool(int argc, char **argv) {
                   "Write the figures as JSON; - is standard output")
       ->type_name("FILE");
 
+  plan.add_option("--html", line.htmlPath,
+                  "Write a page with memory over time, the sweep and remedies")
+      ->type_name("FILE");
+  plan.add_option("--trace", line.planTracePath,
+                  "Write the predicted step as a Perfetto trace")
+      ->type_name("FILE");
+  plan.add_flag("--sweep", line.sweep,
+                "List the step time of each budget, down to the least");
   plan.add_flag("--explain", line.explain,
                 "List each collective with its source line and its cause");
 

@@ -3,12 +3,20 @@
 #ifndef SHARDFIT_DRIVER_COMPILER_H
 #define SHARDFIT_DRIVER_COMPILER_H
 
-#include "shardfit/Driver/Pipeline.h"
-#include "shardfit/Report/Plan.h"
+#include "shardfit/Driver/BudgetSearch.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace shardfit {
+
+/// The parts of a plan that take time. One that does not fit always has its
+/// remedies.
+struct PlanExtras {
+  bool profile = false, sweep = false, remedies = false;
+};
+
+struct Proposal;
 
 /// Call `load`, then `plan`, then one of the functions that finish. An error's
 /// message is ready to print: it starts with its location and `error:`.
@@ -32,7 +40,8 @@ public:
   Result<std::string> printStableHLO(const CompileOptions &options);
 
   /// Succeeds even if the plan is over its budget.
-  Result<Plan> plan(const CompileOptions &options);
+  Result<Plan> plan(const CompileOptions &options,
+                    const PlanExtras &extras = {});
   /// The error for a plan that does not fit.
   Error refuse(const Plan &plan);
 
@@ -42,6 +51,13 @@ public:
 
 private:
   mlir::LogicalResult run(llvm::function_ref<void(mlir::OpPassManager &)> add);
+  Result<std::pair<Plan, SearchResult>> search(const CompileOptions &options,
+                                               const SearchOptions &search,
+                                               bool withProfile);
+  void tryRemedy(Proposal &proposal, CompileOptions options,
+                 const Plan &plan) const;
+  void addRemedies(const CompileOptions &options, Plan &plan);
+  void suggestDonation(Plan &plan, bool isShortOfMemory);
   void handle(mlir::Diagnostic &diagnostic);
   void announce(llvm::StringRef stage) const;
   Error takeErrors();
@@ -50,6 +66,8 @@ private:
   llvm::SourceMgr sources;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::string fileName, errors;
+  /// A stage may run on several forms of the program.
+  llvm::StringSet<> warnings;
   Target target = Target::Cuda;
 };
 

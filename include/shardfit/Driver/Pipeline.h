@@ -18,15 +18,13 @@ struct CompileOptions {
   bool allowTf32 = true;
   bool overlap = true;
   GatherPolicy gathers = GatherPolicy::Warn;
+  /// Negative for no limit.
+  int64_t hostMemoryBudget = -1;
 };
 
 /// From an imported function to the program of one device.
 void addPartitioningPasses(mlir::OpPassManager &passes,
                            const CompileOptions &options);
-
-/// From the program of one device to a verified schedule of `shardfit_rt` ops.
-void addPlanningPasses(mlir::OpPassManager &passes,
-                       const CompileOptions &options);
 
 /// Adds every dialect that the compiler reads or writes, with its rules.
 void registerShardfitDialects(mlir::DialectRegistry &registry);

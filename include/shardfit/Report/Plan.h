@@ -3,21 +3,14 @@
 #ifndef SHARDFIT_REPORT_PLAN_H
 #define SHARDFIT_REPORT_PLAN_H
 
-#include "shardfit/Sharding/Hardware.h"
+#include "shardfit/Report/Profile.h"
 #include "shardfit/Solvers/Simulator.h"
-
-#include "mlir/IR/BuiltinOps.h"
 
 namespace shardfit {
 
 /// For the worst device and one step, with loops multiplied out.
 struct Plan {
-  struct Buffer {
-    int64_t bytes = 0;
-    /// Such as `argument 3 (w), tensor<8x4xf32>` or `temporary`.
-    std::string description;
-    std::string location;
-  };
+  using Buffer = Profile::Buffer;
 
   /// All the transfers of one kind over one group.
   struct Transfers {
@@ -35,14 +28,38 @@ struct Plan {
     std::vector<std::string> fromOrigins, toOrigins;
   };
 
-  struct Suggestion {
-    std::string text, location;
-    /// An estimate.
-    int64_t savedBytes = 0;
+  /// One kind of change that was made to fit the budget.
+  struct Measure {
+    /// Such as `recomputed` or `offloaded`.
+    std::string kind;
+    /// The values, and their bytes.
+    int64_t count = 0, bytes = 0;
   };
 
-  std::string mesh, hardware;
-  int64_t devices = 1, budgetBytes = 0;
+  /// A change that only the user can make.
+  struct Remedy {
+    std::string text, location;
+    /// How far the peak falls; the least one, if the step does not fit.
+    int64_t savedBytes = 0;
+    /// To a step; negative if the step gets shorter.
+    double addedSeconds = 0;
+    bool changesResults = false;
+    /// Its figures do not come from planning it.
+    bool isEstimate = false;
+    std::string caveat;
+    /// With it, a step that did not fit does.
+    bool makesItFit = false;
+  };
+
+  /// The quickest plan from this budget up to the next point's.
+  struct SweepPoint {
+    int64_t budgetBytes = 0;
+    double stepSeconds = 0;
+    std::vector<Measure> measures;
+  };
+
+  std::string program, mesh, hardware;
+  int64_t devices = 1, budgetBytes = 0, hostBudgetBytes = INT64_MAX;
   int64_t peakDeviceBytes = 0, peakLiveBytes = 0, peakHostBytes = 0;
   int64_t signatureBytes = 0, constantBytes = 0, arenaBytes = 0;
   int64_t collectiveBytes = 0, hostCopyBytes = 0;
@@ -53,22 +70,30 @@ struct Plan {
   std::vector<Explanation> collectives;
   /// On the device at its peak, the largest first.
   std::vector<Buffer> largestBuffers;
-  std::vector<Suggestion> suggestions;
+  std::vector<Measure> measures;
+  /// The best first.
+  std::vector<Remedy> remedies;
+  /// From the largest budget down. These two are filled in only on request.
+  std::vector<SweepPoint> sweep;
+  Profile profile;
 
-  bool fits() const { return peakDeviceBytes <= budgetBytes; }
+  /// A plan that does not fit is the one with the least peak.
+  bool fits() const {
+    return peakDeviceBytes <= budgetBytes && peakHostBytes <= hostBudgetBytes;
+  }
 };
-
-/// Reads the plan off a scheduled module.
-mlir::FailureOr<Plan> measurePlan(mlir::ModuleOp module,
-                                  const Hardware &hardware,
-                                  int64_t budgetBytes);
 
 std::string formatPlanText(const Plan &plan);
 /// Each collective, and the annotations that it comes from.
 std::string formatExplanation(const Plan &plan);
+std::string formatSweep(const Plan &plan);
 std::string formatPlanJson(const Plan &plan);
-/// Says by how much a plan is over its budget, and what holds the memory.
+/// Gives the least budget, what holds the memory, and the remedies.
 std::string formatOverBudget(const Plan &plan);
+/// One page that needs no other file.
+std::string formatPlanHtml(const Plan &plan);
+/// In the form of the runtime's traces.
+std::string formatPredictedTrace(const Plan &plan);
 
 } // namespace shardfit
 

@@ -45,9 +45,13 @@ struct Profile {
     double from = 0, until = 0;
     /// Such as `argument 3 (w)`; empty for a temporary.
     std::string name;
-    /// Such as `f32[8,4]` and `[{data}, {}]`; either may be empty.
+    /// Of the whole tensor that it holds a shard of, such as `tensor<8x4xf32>`
+    /// and `[{data}, {}]`; either may be empty.
     std::string shape, sharding;
     std::string location;
+
+    /// Its name or else its role, and then its shape.
+    std::string describe() const;
   };
 
   std::vector<Span> spans;

@@ -33,6 +33,9 @@ public:
   llvm::SmallVector<Value> operands;
   llvm::SmallVector<Layout, 2> operandLayouts, resultLayouts;
 
+  /// Set where the shards are the rounds of a loop on one device: its counter.
+  Value round;
+
   const AxisList &operandAxes(unsigned operand, int64_t dim) const {
     return operandLayouts[operand].dims[dim];
   }

@@ -38,6 +38,9 @@ double collectiveSeconds(const Hardware &hardware, Collective kind,
 double exchangeSeconds(const Hardware &hardware, const ExchangeVolume &volume,
                        int64_t elementBytes);
 double hostCopySeconds(const Hardware &hardware, int64_t bytes);
+/// Work that the host's CPU does.
+double hostComputeSeconds(const Hardware &hardware, int64_t bytes,
+                          double flops);
 /// A generated kernel that reads and writes `bytes` of device memory.
 double kernelSeconds(const Hardware &hardware, int64_t bytes, double flops = 0);
 double matmulSeconds(const Hardware &hardware, double flops, int64_t bytes,

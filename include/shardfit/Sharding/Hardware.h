@@ -36,6 +36,10 @@ struct Hardware {
   double networkBytesPerSecond = 0;
   double hostLinkBytesPerSecond = 0;
 
+  /// Of the device's share of the host's CPU, for ops that ask to run there.
+  double hostFlopsPerSecond = 500e9;
+  double hostMemoryBytesPerSecond = 40e9;
+
   /// Paid by every launch, a collective's too.
   double kernelLatencySeconds = 0;
   /// Paid for each doubling of a collective's group.

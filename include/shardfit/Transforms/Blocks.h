@@ -32,6 +32,15 @@ llvm::SmallVector<mlir::Value> getCapturedValues(mlir::Operation *op);
 void reorderBlock(mlir::Block &block,
                   llvm::ArrayRef<mlir::Operation *> ordered);
 
+/// The value whose bytes `value` is, behind views, barriers and futures.
+mlir::Value storageOf(mlir::Value value);
+
+/// For the program of one device.
+bool isInHostMemory(mlir::Value value);
+
+/// The runs of a loop's body, if the compiler knows them.
+std::optional<int64_t> getTripCount(mlir::Operation *loop);
+
 /// An op that makes a tensor from scalars alone, so that each user may as well
 /// have its own, in the layout that it likes.
 bool isGenerator(mlir::Operation *op);

@@ -2,6 +2,8 @@
 
 #include "shardfit/Dialect/Runtime/Runtime.h"
 
+#include "shardfit/Support/Alignment.h"
+
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -106,14 +108,36 @@ std::optional<Stream> rt::getCopyStream(Operation *op) {
   return copy.isUpload() ? Stream::Upload : Stream::Download;
 }
 
-int64_t rt::alignmentFor(int64_t bytes) {
-  if (bytes >= 4096)
-    return 256;
-  return std::clamp<int64_t>(llvm::bit_floor<uint64_t>(bytes), 1, 16);
+std::string rt::describeCall(Operation *op) {
+  if (auto launch = dyn_cast<LaunchOp>(op))
+    return launch.getKernel().str();
+  if (std::optional<Stream> stream = getCopyStream(op))
+    return toKeyword(*stream).str();
+  std::string name = op->getName().stripDialect().str();
+  if (auto group = op->getAttrOfType<GroupAttr>("group")) {
+    llvm::raw_string_ostream os(name);
+    printAxes(os << ' ', group.getAxes());
+  }
+  return name;
+}
+
+SmallVector<int64_t> rt::layOutConstants(ArrayRef<int64_t> sizes) {
+  auto order = llvm::to_vector(llvm::seq(sizes.size()));
+  llvm::sort(order, [&](size_t a, size_t b) {
+    return std::pair(-sizes[a], a) < std::pair(-sizes[b], b);
+  });
+  SmallVector<int64_t> offsets(sizes.size() + 1);
+  for (size_t i : order) {
+    offsets[i] = llvm::alignTo(offsets.back(), alignmentFor(sizes[i]));
+    offsets.back() = offsets[i] + sizes[i];
+  }
+  return offsets;
 }
 
 rt::MemorySizes rt::measureMemory(func::FuncOp step) {
   MemorySizes sizes;
+  SmallVector<Operation *> constants;
+  SmallVector<int64_t> constantSizes;
   for (Operation &op : step.front()) {
     if (!isa<ArgumentOp, ResultOp, ConstantOp, TemporaryOp>(op))
       continue;
@@ -126,14 +150,16 @@ rt::MemorySizes rt::measureMemory(func::FuncOp step) {
       if (temporary.getLiveAtPeak())
         sizes.liveAtPeak += type.getBytes();
     } else if (isa<ConstantOp>(op)) {
-      int64_t offset =
-          llvm::alignTo(sizes.constants, alignmentFor(type.getBytes()));
-      sizes.constantOffsets[&op] = offset;
-      sizes.constants = offset + type.getBytes();
+      constants.push_back(&op);
+      constantSizes.push_back(type.getBytes());
     } else if (auto result = dyn_cast<ResultOp>(op);
                !result || !result.getReuses()) {
       (onHost ? sizes.hostSignature : sizes.deviceSignature) += type.getBytes();
     }
   }
+  SmallVector<int64_t> offsets = layOutConstants(constantSizes);
+  for (auto [constant, offset] : llvm::zip(constants, offsets))
+    sizes.constantOffsets[constant] = offset;
+  sizes.constants = offsets.back();
   return sizes;
 }

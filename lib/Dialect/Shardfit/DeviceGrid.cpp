@@ -236,3 +236,18 @@ ShardingAttr DeviceGrid::toSharding(const Layout &layout, MemoryKind kind) {
       isOnHost(kind) ? MemoryKindAttr::get(context, kind) : MemoryKindAttr());
   return sharding;
 }
+
+uint64_t DeviceGrid::toMask(const AxisList &axes) const {
+  uint64_t mask = 0;
+  for (auto [i, digit] : llvm::enumerate(digits))
+    mask |= contains(axes, digit) ? uint64_t{1} << i : 0;
+  return mask;
+}
+
+AxisList DeviceGrid::fromMask(uint64_t mask) const {
+  AxisList axes;
+  for (auto [i, digit] : llvm::enumerate(digits))
+    if ((mask >> i & 1) != 0)
+      axes.push_back(digit);
+  return axes;
+}

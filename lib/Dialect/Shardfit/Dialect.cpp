@@ -26,6 +26,23 @@ LogicalResult ShardfitDialect::verifyOperationAttribute(Operation *op,
       return success();
     return op->emitError() << attr.getName() << " must list named locations";
   }
+  auto expect = [&](bool holds, StringRef what) -> LogicalResult {
+    if (holds)
+      return success();
+    return op->emitError() << attr.getName() << " must be " << what;
+  };
+  if (attr.getName() == onHostAttrName)
+    return expect(isa<UnitAttr>(attr.getValue()), "a unit attribute");
+  if (attr.getName() == liveLimitAttrName)
+    return expect(
+        isa<IntegerAttr>(attr.getValue()) &&
+            cast<IntegerAttr>(attr.getValue()).getType().isInteger(64),
+        "an i64");
+  if (attr.getName() == divergentAttrName) {
+    auto group = dyn_cast<GroupAttr>(attr.getValue());
+    return success(succeeded(expect(group != nullptr, "a #shardfit.group")) &&
+                   succeeded(verifyGroup(group, op)));
+  }
   if (attr.getName() != shardingsAttrName)
     return op->emitError() << "unknown attribute " << attr.getName();
   auto all = dyn_cast<ArrayAttr>(attr.getValue());
@@ -169,4 +186,15 @@ void shardfit::setSignatureAttrs(func::FuncOp function, StringRef name,
   merge(resultAttrs, results);
   function.setAllArgAttrs(argumentAttrs);
   function.setAllResultAttrs(resultAttrs);
+}
+
+void shardfit::inheritComputePlace(Operation *source, const OpBuilder &builder,
+                                   Operation *before) {
+  if (!isComputedOnHost(source))
+    return;
+  for (Operation &op :
+       llvm::make_range(before ? std::next(before->getIterator())
+                               : builder.getInsertionBlock()->begin(),
+                        builder.getInsertionPoint()))
+    op.setDiscardableAttr(onHostAttrName, UnitAttr::get(op.getContext()));
 }

@@ -48,7 +48,7 @@ KeywordSet shardfit::keywordsOf(ReshardKind) {
 }
 
 KeywordSet shardfit::keywordsOf(Stream) {
-  static constexpr StringRef words[] = {"compute", "node", "network", "upload",
-                                        "download"};
+  static constexpr StringRef words[] = {"compute", "node",     "network",
+                                        "upload",  "download", "host"};
   return {"stream", words};
 }

@@ -112,6 +112,10 @@ void AnnotationImporter::importDonors() {
       entry.setArgAttr(i, donatedToAttrName,
                        rewriter.getI64IntegerAttr(*found));
       free.erase(found);
+    } else {
+      emitWarning(argument.getLoc())
+          << "the donation of argument " << i << " cannot be used: no result "
+          << "that is left has its type, sharding and memory kind";
     }
   }
 }

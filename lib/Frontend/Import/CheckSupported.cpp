@@ -65,10 +65,6 @@ static std::string describeProblem(Operation *op) {
     return ("the custom call @" + call.getCallTargetName() +
             " is not supported")
         .str();
-  if (auto options =
-          op->getAttrOfType<DictionaryAttr>("mhlo.frontend_attributes");
-      options && options.contains("_xla_compute_type"))
-    return "choosing where an op computes is not supported";
   if (op->hasAttr("algorithm"))
     return name + " with an algorithm is not supported";
   if (isa<scf::ForOp, scf::WhileOp, scf::IndexSwitchOp>(op) &&

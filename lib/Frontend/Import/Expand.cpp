@@ -302,6 +302,7 @@ void shardfit::expandOps(func::FuncOp entry) {
   entry.walk([](Operation *op) {
     OpBuilder builder(op);
     TensorBuilder b(builder, op->getLoc());
+    Operation *before = op->getPrevNode();
     Values results =
         TypeSwitch<Operation *, Values>(op)
             .Case<SliceOp, stablehlo::FftOp, SortOp, SelectAndScatterOp,
@@ -312,6 +313,7 @@ void shardfit::expandOps(func::FuncOp entry) {
             .Default(Values());
     if (results.empty())
       return;
+    inheritComputePlace(op, builder, before);
     op->replaceAllUsesWith(results);
     op->erase();
   });

@@ -20,8 +20,9 @@ using namespace shardfit;
 
 static LogicalResult importModule(ModuleOp module) {
   FailureOr<func::FuncOp> entry = findEntry(module);
-  if (failed(entry) || failed(inlineCalls(*entry)) ||
-      failed(importAnnotations(*entry)) || failed(importManualRegions(*entry)))
+  if (failed(entry) || failed(importComputePlaces(module)) ||
+      failed(inlineCalls(*entry)) || failed(importAnnotations(*entry)) ||
+      failed(importManualRegions(*entry)))
     return failure();
   eraseDeadOps(entry->getBody());
   importControlFlow(*entry);

@@ -25,6 +25,9 @@ void expandOps(mlir::func::FuncOp entry);
 /// Reports each op or type that the later stages cannot handle.
 mlir::LogicalResult checkSupported(mlir::func::FuncOp entry);
 
+/// Marks the ops in the regions of `compute_on("device_host")`.
+mlir::LogicalResult importComputePlaces(mlir::ModuleOp module);
+
 } // namespace shardfit
 
 #endif // SHARDFIT_LIB_FRONTEND_IMPORT_IMPORT_H

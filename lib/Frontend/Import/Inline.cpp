@@ -7,6 +7,8 @@
 
 #include "Import.h"
 
+#include "shardfit/Dialect/Shardfit/Shardfit.h"
+
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -53,6 +55,8 @@ private:
     for (Operation &op : callee.front().without_terminator())
       builder.clone(op, mapping)->walk([&](Operation *copy) {
         copy->setLoc(CallSiteLoc::get(copy->getLoc(), call.getLoc()));
+        if (isComputedOnHost(call))
+          copy->setDiscardableAttr(onHostAttrName, builder.getUnitAttr());
         ++copiedOps;
       });
     for (auto [result, returned] :

@@ -9,50 +9,21 @@
 using namespace mlir;
 using namespace shardfit;
 
-Value shardfit::storageOf(Value value) {
-  while (isa_and_nonnull<ViewOp, BarrierOp, CopyDoneOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(
-        cast<OpResult>(value).getResultNumber());
-  return value;
-}
-
-static Memory toMemory(Attribute sharding) {
-  return sharding && isOnHost(cast<ShardingAttr>(sharding).getKindOrDevice())
-             ? Memory::Host
-             : Memory::Device;
-}
-
-static Memory memoryOf(Value value) {
-  value = storageOf(value);
-  if (auto copy = value.getDefiningOp<CopyStartOp>())
-    return isOnHost(copy.getKind()) ? Memory::Host : Memory::Device;
-  if (auto kernel = value.getDefiningOp<KernelOp>();
-      (kernel && kernel.getToHost()) || value.getDefiningOp<DownloadRowsOp>())
-    return Memory::Host;
-  auto argument = dyn_cast<BlockArgument>(value);
-  Operation *owner =
-      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
-  if (isa<func::FuncOp>(owner))
-    return toMemory(getSharding(value));
-  if (!isa<scf::ForOp, scf::WhileOp>(owner))
-    return Memory::Device;
-  // A carried value stays where it starts.
-  unsigned fromEnd =
-      argument
-          ? argument.getOwner()->getNumArguments() - argument.getArgNumber()
-          : owner->getNumResults() - cast<OpResult>(value).getResultNumber();
-  return memoryOf(owner->getOperand(owner->getNumOperands() - fromEnd));
+static Memory toMemory(bool isHost) {
+  return isHost ? Memory::Host : Memory::Device;
 }
 
 static TaskGraph::Value spaceOf(Value value) {
   auto future = dyn_cast<FutureType>(value.getType());
   return {bytesOf(future ? future.getTensor() : value.getType()),
-          memoryOf(value)};
+          toMemory(isInHostMemory(value))};
 }
 
 static TaskGraph::Value resultSpace(func::FuncOp entry, unsigned result) {
+  auto sharding =
+      entry.getResultAttrOfType<ShardingAttr>(result, shardingAttrName);
   return {bytesOf(entry.getResultTypes()[result]),
-          toMemory(entry.getResultAttr(result, shardingAttrName))};
+          toMemory(sharding && isOnHost(sharding.getKindOrDevice()))};
 }
 
 SmallVector<int64_t> shardfit::findReusedArguments(func::FuncOp entry) {
@@ -71,9 +42,35 @@ SmallVector<int64_t> shardfit::findReusedArguments(func::FuncOp entry) {
   return reused;
 }
 
-int64_t shardfit::getStagingBytes(ExchangeOp op, const DeviceGrid &grid) {
-  return measureExchange(grid.toExchange(op)).staged *
-         elementBytes(elementTypeOf(op));
+/// A workspace holds the partial results of a split contraction, which pays
+/// only in a large product.
+static int64_t getWorkspaceBytes(MatmulOp op, int64_t most) {
+  constexpr double largeProduct = 1 << 30;
+  constexpr int64_t splits = 4, sumBytes = 4;
+  int64_t outputs = op.getType().getNumElements();
+  if (static_cast<double>(outputs) *
+          static_cast<double>(op.getContractedSize()) <
+      largeProduct)
+    return 0;
+  return std::min<int64_t>(most,
+                           llvm::alignTo(outputs * splits * sumBytes, 4096));
+}
+
+int64_t Machine::getScratchBytes(Operation *op) const {
+  Target runsOn = isComputedOnHost(op) ? Target::Cpu : target;
+  if (auto exchange = dyn_cast<ExchangeOp>(op))
+    return measureExchange(grid.toExchange(exchange)).staged *
+           elementBytes(elementTypeOf(exchange));
+  if (auto matmul = dyn_cast<MatmulOp>(op); matmul && runsOn == Target::Cuda)
+    return getWorkspaceBytes(matmul, hardware.matmulWorkspaceBytes);
+  auto fft = dyn_cast<FftOp>(op);
+  if (!fft || bytesOf(fft.getType()) == 0)
+    return 0;
+  int64_t length = shapeOf(fft).back();
+  return fftWorkspaceBytes(
+      {fft.getType().getNumElements() / length, length, fft.getInverse(),
+       toElementType(elementTypeOf(fft)).value_or(ElementType::C64)},
+      runsOn);
 }
 
 SmallVector<Value> shardfit::getReadTensors(Operation *op) {
@@ -122,8 +119,8 @@ static std::vector<TaskGraph::InPlace> findInPlace(KernelOp kernel) {
 namespace {
 class TaskBuilder {
 public:
-  TaskBuilder(Block &block, const DeviceGrid &grid)
-      : block(block), grid(grid) {}
+  TaskBuilder(Block &block, const Machine &machine)
+      : block(block), machine(machine) {}
 
   FailureOr<BlockTasks> run();
 
@@ -138,7 +135,7 @@ private:
   void addTask(Operation *op);
 
   Block &block;
-  const DeviceGrid &grid;
+  const Machine &machine;
   BlockTasks tasks;
   DenseMap<Value, int> ids;
   /// The tasks that a value's users must follow, beside its writer.
@@ -231,9 +228,9 @@ void TaskBuilder::addTask(Operation *op) {
   } else if (isa<scf::ForOp, scf::WhileOp>(op)) {
     for (int i : llvm::seq<int>(static_cast<int>(op->getNumResults())))
       task.inPlace.push_back({i, i, /*required=*/true});
-  } else if (auto exchange = dyn_cast<ExchangeOp>(op)) {
-    task.scratchBytes = getStagingBytes(exchange, grid);
   }
+  if (!isComputedOnHost(op))
+    task.scratchBytes = machine.getScratchBytes(op);
   tasks.graph.tasks.push_back(std::move(task));
   tasks.ops.push_back(op);
 }
@@ -244,7 +241,7 @@ FailureOr<BlockTasks> TaskBuilder::run() {
     if (isControlFlow(&op) ||
         isa<KernelOp, MatmulOp, FftOp, AllGatherOp, ReduceScatterOp,
             AllReduceOp, AllToAllOp, PermuteOp, ExchangeOp, CopyStartOp,
-            UploadRowsOp, DownloadRowsOp, ReadBackOp, BarrierOp>(op)) {
+            UploadRowsOp, DownloadRowsOp, ReadBackOp, BarrierOp, EmptyOp>(op)) {
       addTask(&op);
     } else if (isa<ViewOp, CopyDoneOp, ConstantOp>(op) ||
                (llvm::none_of(op.getOperands(), isTensor) &&
@@ -263,6 +260,6 @@ FailureOr<BlockTasks> TaskBuilder::run() {
   return std::move(tasks);
 }
 
-FailureOr<BlockTasks> BlockTasks::build(Block &block, const DeviceGrid &grid) {
-  return TaskBuilder(block, grid).run();
+FailureOr<BlockTasks> BlockTasks::build(Block &block, const Machine &machine) {
+  return TaskBuilder(block, machine).run();
 }

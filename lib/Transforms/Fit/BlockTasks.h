@@ -3,13 +3,10 @@
 #ifndef SHARDFIT_LIB_TRANSFORMS_FIT_BLOCKTASKS_H
 #define SHARDFIT_LIB_TRANSFORMS_FIT_BLOCKTASKS_H
 
-#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
 #include "shardfit/Solvers/TaskGraph.h"
+#include "shardfit/Transforms/Machine.h"
 
 namespace shardfit {
-
-/// The value whose bytes `value` is, behind views, barriers and futures.
-mlir::Value storageOf(mlir::Value value);
 
 /// The donated argument whose memory each result can take, or -1.
 llvm::SmallVector<int64_t> findReusedArguments(mlir::func::FuncOp entry);
@@ -17,7 +14,7 @@ llvm::SmallVector<int64_t> findReusedArguments(mlir::func::FuncOp entry);
 struct BlockTasks {
   /// Fails, with a diagnostic, on an op that fusion should have removed.
   static mlir::FailureOr<BlockTasks> build(mlir::Block &block,
-                                           const DeviceGrid &grid);
+                                           const Machine &machine);
 
   /// What a home stands for.
   struct HomeSource {
@@ -34,9 +31,6 @@ struct BlockTasks {
   /// By value: where it was made, for reports.
   std::vector<mlir::Value> values;
 };
-
-/// The device memory in which an exchange packs its boxes.
-int64_t getStagingBytes(ExchangeOp op, const DeviceGrid &grid);
 
 /// The tensors that a task reads: its operands, then what its regions capture.
 llvm::SmallVector<mlir::Value> getReadTensors(mlir::Operation *op);

@@ -19,11 +19,12 @@ using namespace shardfit;
 namespace {
 class Bufferizer {
 public:
-  Bufferizer(Program &program, Target target, const Hardware &hardware)
-      : entry(program.entry), grid(program.grid), builder(entry.getContext()),
-        calls(entry->getParentOfType<ModuleOp>(), grid, target, hardware,
-              [this](int64_t bytes, Location loc) {
-                return declareTemporary({bytes, Memory::Device}, loc);
+  Bufferizer(func::FuncOp entry, const Machine &machine)
+      : entry(entry), machine(machine), grid(machine.grid),
+        builder(entry.getContext()),
+        calls(entry->getParentOfType<ModuleOp>(), machine,
+              [this](TaskGraph::Value space, Location loc) {
+                return declareTemporary(space, loc);
               }) {}
 
   LogicalResult run();
@@ -51,6 +52,7 @@ private:
                                  ValueRange writes);
 
   func::FuncOp entry;
+  const Machine &machine;
   const DeviceGrid &grid;
   OpBuilder builder;
   RuntimeCalls calls;
@@ -105,7 +107,16 @@ FailureOr<Bufferizer::Surroundings> Bufferizer::declareSignature() {
     around.values[argument] = rt::ArgumentOp::create(
         top, argument.getLoc(), t.buffer, i, t.whole, t.sharding, t.name);
   }
-  for (auto [i, reused] : llvm::enumerate(findReusedArguments(entry))) {
+  SmallVector<int64_t> reuses = findReusedArguments(entry);
+  for (BlockArgument argument : entry.getArguments())
+    if (auto result = entry.getArgAttrOfType<IntegerAttr>(
+            argument.getArgNumber(), donatedToAttrName);
+        result && reuses[result.getValue().getZExtValue()] < 0)
+      emitWarning(argument.getLoc())
+          << "the donation of argument " << argument.getArgNumber()
+          << " cannot be used: result " << result.getValue().getZExtValue()
+          << " has shards of another size, or is in another memory";
+  for (auto [i, reused] : llvm::enumerate(reuses)) {
     Location loc = entry.front().back().getOperand(i).getLoc();
     Tensor t =
         describe(entry.getResultTypes()[i], entry.getResultAttrDict(i), loc);
@@ -214,7 +225,7 @@ LogicalResult Bufferizer::buildTask(Operation *op, ValueRange reads,
 }
 
 LogicalResult Bufferizer::buildBlock(Block &block, const Surroundings &around) {
-  FailureOr<BlockTasks> tasks = BlockTasks::build(block, grid);
+  FailureOr<BlockTasks> tasks = BlockTasks::build(block, machine);
   if (failed(tasks))
     return failure();
   StoragePlan plan = assignStorage(tasks->graph);
@@ -270,7 +281,8 @@ struct Bufferize : shardfit::impl::BufferizePassBase<Bufferize> {
     FailureOr<Hardware> machine = loadHardwareFor(getOperation(), hardware);
     if (failed(program) || failed(machine))
       return signalPassFailure();
-    if (failed(Bufferizer(*program, target, *machine).run()))
+    if (failed(Bufferizer(program->entry, {program->grid, *machine, target})
+                   .run()))
       signalPassFailure();
   }
 };

@@ -2,8 +2,6 @@
 
 #include "RuntimeCalls.h"
 
-#include "BlockTasks.h"
-
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -38,6 +36,8 @@ func::FuncOp RuntimeCalls::outline(KernelOp kernel, ValueRange reads,
                                    ValueRange writes) {
   OpBuilder builder(kernel.getContext());
   std::vector<const void *> key = fingerprint(kernel);
+  Attribute onHost = kernel->getDiscardableAttr(onHostAttrName);
+  key.push_back(onHost.getAsOpaquePointer());
   SmallVector<Attribute> overwritten;
   for (Value written : writes) {
     auto read = llvm::find(reads, written);
@@ -57,6 +57,8 @@ func::FuncOp RuntimeCalls::outline(KernelOp kernel, ValueRange reads,
       builder.getFunctionType(kernel.getOperandTypes(),
                               kernel.getResultTypes()));
   function.setPrivate();
+  if (onHost)
+    function->setDiscardableAttr(onHostAttrName, onHost);
   for (auto [result, argument] : llvm::enumerate(overwritten))
     if (argument)
       function.setResultAttr(result, rt::overwritesAttrName, argument);
@@ -69,22 +71,12 @@ func::FuncOp RuntimeCalls::outline(KernelOp kernel, ValueRange reads,
   return function;
 }
 
-Value RuntimeCalls::allocateScratch(int64_t bytes, Location loc) const {
-  return bytes == 0 ? Value() : allocate(bytes, loc);
-}
-
-/// A workspace holds the partial results of a split contraction, which pays
-/// only in a large product.
-int64_t RuntimeCalls::workspaceFor(MatmulOp op) const {
-  constexpr double largeProduct = 1 << 30;
-  constexpr int64_t splits = 4, sumBytes = 4;
-  int64_t outputs = op.getType().getNumElements();
-  if (static_cast<double>(outputs) *
-          static_cast<double>(op.getContractedSize()) <
-      largeProduct)
-    return 0;
-  return std::min<int64_t>(mostWorkspace,
-                           llvm::alignTo(outputs * splits * sumBytes, 4096));
+Value RuntimeCalls::allocateScratch(Operation *op) const {
+  int64_t bytes = machine.getScratchBytes(op);
+  if (bytes == 0)
+    return {};
+  return allocate({bytes, isComputedOnHost(op) ? Memory::Host : Memory::Device},
+                  op->getLoc());
 }
 
 /// What `--shardfit-simplify` leaves of a collective.
@@ -131,76 +123,69 @@ LogicalResult RuntimeCalls::build(OpBuilder &builder, Operation *op,
     return success();
 
   ImplicitLocOpBuilder b(op->getLoc(), builder);
-  constexpr Stream compute = Stream::Compute;
+  Stream stream = isComputedOnHost(op) ? Stream::Host : Stream::Compute;
   TypeSwitch<Operation *>(op)
       .Case([&](KernelOp kernel) {
         rt::LaunchOp::create(b, outline(kernel, reads, writes).getName(), reads,
-                             writes, scalars, compute);
+                             writes, scalars, stream);
       })
       .Case([&](MatmulOp matmul) {
         SmallVector<int64_t> sizes(shapeOf(matmul));
         sizes.push_back(matmul.getContractedSize());
         rt::MatmulOp::create(
-            b, reads[0], reads[1], writes[0],
-            allocateScratch(workspaceFor(matmul), b.getLoc()), sizes,
+            b, reads[0], reads[1], writes[0], allocateScratch(op), sizes,
             cast<FloatType>(elementTypeOf(matmul.getLhs())),
             cast<FloatType>(elementTypeOf(matmul)), matmul.getTransposeLhs(),
-            matmul.getTransposeRhs(), matmul.getTf32(), compute);
+            matmul.getTransposeRhs(), matmul.getTf32(), stream);
       })
       .Case([&](FftOp fft) {
         int64_t length = shapeOf(fft).back();
         auto element = cast<ComplexType>(elementTypeOf(fft));
-        FftInfo info{fft.getType().getNumElements() / length, length,
-                     fft.getInverse(),
-                     toElementType(element).value_or(ElementType::C64)};
-        rt::FftOp::create(
-            b, reads[0], writes[0],
-            allocateScratch(fftWorkspaceBytes(info, target), b.getLoc()),
-            length, element, fft.getInverse(), compute);
+        rt::FftOp::create(b, reads[0], writes[0], allocateScratch(op), length,
+                          element, fft.getInverse(), stream);
       })
       .Case([&](AllGatherOp gather) {
         rt::AllGatherOp::create(b, reads[0], writes[0], gather.getGroup(),
-                                compute);
+                                stream);
       })
       .Case([&](AllToAllOp swap) {
-        rt::AllToAllOp::create(b, reads[0], writes[0], swap.getGroup(),
-                               compute);
+        rt::AllToAllOp::create(b, reads[0], writes[0], swap.getGroup(), stream);
       })
       .Case([&](AllReduceOp reduce) {
         rt::AllReduceOp::create(b, reads[0], writes[0], reduce.getGroup(),
                                 reduce.getReduction(), reducedTypeOf(reduce),
-                                compute);
+                                stream);
       })
       .Case([&](ReduceScatterOp scatter) {
         rt::ReduceScatterOp::create(b, reads[0], writes[0], scatter.getGroup(),
                                     scatter.getReduction(),
-                                    reducedTypeOf(scatter), compute);
+                                    reducedTypeOf(scatter), stream);
       })
       .Case([&](PermuteOp permute) {
         rt::PermuteOp::create(b, reads[0], writes[0], permute.getGroup(),
                               permute.getToAttr(), permute.getPairsAttr(),
-                              compute);
+                              stream);
       })
       .Case([&](ExchangeOp exchange) {
-        rt::ExchangeOp::create(
-            b, reads[0], writes[0],
-            allocateScratch(getStagingBytes(exchange, grid), b.getLoc()),
-            exchange.getFrom(), exchange.getTo(), exchange.getShape(),
-            exchange.getOffsets(), exchange.getSteps(), shapeOf(exchange),
-            elementTypeOf(exchange), compute);
+        rt::ExchangeOp::create(b, reads[0], writes[0], allocateScratch(op),
+                               exchange.getFrom(), exchange.getTo(),
+                               exchange.getShape(), exchange.getOffsets(),
+                               exchange.getSteps(), shapeOf(exchange),
+                               elementTypeOf(exchange), stream);
       })
       .Case([&](UploadRowsOp upload) {
         rt::CopyPartOp::create(b, reads[0], writes[0],
                                offsetOfRow(b, upload.getHost(), scalars[0]),
-                               compute);
+                               stream);
       })
       .Case([&](DownloadRowsOp download) {
         rt::CopyPartOp::create(b, reads[1], writes[0],
                                offsetOfRow(b, download.getHost(), scalars[0]),
-                               compute);
+                               stream);
       })
+      .Case([&](EmptyOp) { rt::ClaimOp::create(b, writes[0], stream); })
       .Case([&](CopyStartOp) {
-        rt::CopyOp::create(b, reads[0], writes[0], compute);
+        rt::CopyOp::create(b, reads[0], writes[0], stream);
       });
   return success();
 }

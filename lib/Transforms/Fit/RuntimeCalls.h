@@ -4,9 +4,8 @@
 #define SHARDFIT_LIB_TRANSFORMS_FIT_RUNTIMECALLS_H
 
 #include "shardfit/Dialect/Runtime/Runtime.h"
-#include "shardfit/Dialect/Shardfit/DeviceGrid.h"
-#include "shardfit/Runtime/Artifact.h"
-#include "shardfit/Sharding/Hardware.h"
+#include "shardfit/Solvers/TaskGraph.h"
+#include "shardfit/Transforms/Machine.h"
 
 #include "mlir/IR/Builders.h"
 
@@ -15,15 +14,11 @@ namespace shardfit {
 /// Builds the `shardfit_rt` op for a kernel, product, collective or copy.
 class RuntimeCalls {
 public:
-  using Allocate = std::function<mlir::Value(int64_t bytes, mlir::Location)>;
+  using Allocate = std::function<mlir::Value(TaskGraph::Value, mlir::Location)>;
 
-  /// `allocate` gives device temporaries.
-  RuntimeCalls(mlir::ModuleOp module, const DeviceGrid &grid, Target target,
-               const Hardware &hardware, Allocate allocate)
-      : symbols(module), grid(grid), target(target),
-        mostWorkspace(target == Target::Cuda ? hardware.matmulWorkspaceBytes
-                                             : 0),
-        allocate(std::move(allocate)) {}
+  /// `allocate` gives temporaries.
+  RuntimeCalls(mlir::ModuleOp module, const Machine &machine, Allocate allocate)
+      : symbols(module), machine(machine), allocate(std::move(allocate)) {}
 
   mlir::LogicalResult build(mlir::OpBuilder &builder, mlir::Operation *op,
                             mlir::ValueRange reads, mlir::ValueRange writes,
@@ -32,14 +27,10 @@ public:
 private:
   mlir::func::FuncOp outline(KernelOp kernel, mlir::ValueRange reads,
                              mlir::ValueRange writes);
-  mlir::Value allocateScratch(int64_t bytes, mlir::Location loc) const;
-  int64_t workspaceFor(MatmulOp op) const;
+  mlir::Value allocateScratch(mlir::Operation *op) const;
 
   mlir::SymbolTable symbols;
-  const DeviceGrid &grid;
-  Target target;
-  /// What the matrix library can use.
-  int64_t mostWorkspace;
+  const Machine &machine;
   Allocate allocate;
   /// By structure, so that each distinct kernel is generated once.
   std::map<std::vector<const void *>, mlir::func::FuncOp> kernels;

@@ -69,6 +69,8 @@ static KernelOp buildKernel(ArrayRef<Operation *> backward) {
   OpBuilder builder(root);
   auto kernel = KernelOp::create(builder, root.getLoc(), root->getResultTypes(),
                                  inputs, /*to_host=*/false);
+  if (isComputedOnHost(root))
+    kernel->setDiscardableAttr(onHostAttrName, builder.getUnitAttr());
   Block *body = builder.createBlock(&kernel.getRegion());
   IRMapping mapping;
   for (auto [i, input] : llvm::enumerate(inputs)) {

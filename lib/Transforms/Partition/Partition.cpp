@@ -4,6 +4,8 @@
 #include "ReshardSteps.h"
 
 #include "shardfit/Dialect/Shardfit/Cleanup.h"
+#include "shardfit/Dialect/Shardfit/Locations.h"
+#include "shardfit/Transforms/Variance.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -127,6 +129,14 @@ bool Partitioner::passesLayoutsOn(const ShardBuilder &b) const {
 
 LogicalResult Partitioner::buildOp(Operation *op) {
   ShardBuilder b(builder, op, grid);
+  if (op->getNumResults() == 1 && rankOf(op->getResult(0)) > 0)
+    if (ShardingAttr sharding = getSharding(op->getResult(0)))
+      b.setLoc(addNote(op->getLoc(),
+                       builder.getDictionaryAttr(
+                           {{"type", TypeAttr::get(op->getResult(0).getType())},
+                            {"sharding", sharding}})));
+  Block *block = builder.getInsertionBlock();
+  Operation *before = block->empty() ? nullptr : &block->back();
   for (Value operand : op->getOperands()) {
     b.operands.push_back(shards.lookup(operand));
     b.operandLayouts.push_back(layoutOf(operand));
@@ -173,6 +183,7 @@ LogicalResult Partitioner::buildOp(Operation *op) {
     auto withRule = dyn_cast<ShardingRuleOpInterface>(op);
     results = withRule ? withRule.partition(b) : cloneOnShards(b);
   }
+  inheritComputePlace(op, builder, before);
   shards.map(op->getResults(), results);
   return success();
 }
@@ -214,12 +225,31 @@ LogicalResult Partitioner::run() {
   return success();
 }
 
+/// Later, shards hide what the layouts show: that only a manual region can make
+/// devices disagree on a condition.
+static void markDivergence(Program &program) {
+  std::optional<Variance> variance;
+  program.entry.walk([&](Operation *op) {
+    if (!isControlFlow(op) || getTripCount(op))
+      return;
+    if (!variance)
+      variance.emplace(program.entry, program.grid);
+    if (uint64_t mask = variance->ofPath(op))
+      op->setDiscardableAttr(divergentAttrName,
+                             program.grid.toGroup(program.grid.fromMask(mask)));
+  });
+}
+
 namespace {
 struct Partition : shardfit::impl::PartitionPassBase<Partition> {
   void runOnOperation() override {
     FailureOr<Program> program = Program::find(getOperation());
-    if (failed(program) ||
-        (!program->isPartitioned() && failed(Partitioner(*program).run())))
+    if (failed(program))
+      return signalPassFailure();
+    if (program->isPartitioned())
+      return;
+    markDivergence(*program);
+    if (failed(Partitioner(*program).run()))
       signalPassFailure();
   }
 };

@@ -1,6 +1,8 @@
-//===- OpPricer.cpp - The time and bytes of each runtime op ---------------===//
+//===- OpPricer.cpp - The time and bytes of each call ---------------------===//
 
-#include "shardfit/Transforms/StreamModel.h"
+#include "shardfit/Transforms/OpPricer.h"
+
+#include "shardfit/Transforms/Blocks.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -12,8 +14,33 @@ Exchange shardfit::toExchange(rt::ExchangeOp op, const DeviceGrid &grid) {
                          op.getOffsets(), op.getSteps(), op.getLengths());
 }
 
-OpCost OpPricer::priceKernel(func::FuncOp kernel) const {
-  auto root = cast<FusibleOpInterface>(kernel.front().back().getPrevNode());
+/// These three take either a tensor or a buffer, and either kind of op.
+static int64_t bytesIn(Value value) {
+  auto buffer = dyn_cast<rt::BufferType>(value.getType());
+  return buffer ? buffer.getBytes() : bytesOf(value.getType());
+}
+
+static bool isOnHostSide(Value value) {
+  auto buffer = dyn_cast<rt::BufferType>(value.getType());
+  return buffer ? isOnHost(buffer.getKind())
+                : isTensor(value) && isInHostMemory(value);
+}
+
+static bool runsOnHost(Operation *op) {
+  auto work = dyn_cast<rt::StreamOpInterface>(op);
+  return work ? work.getStream() == Stream::Host : isComputedOnHost(op);
+}
+
+static double countFlops(Operation *op) {
+  ShardingRule rule = getShardingRule(op);
+  double flops = rule.flopsPerPoint;
+  for (const Factor &factor : rule.factors)
+    flops *= static_cast<double>(factor.size);
+  return flops;
+}
+
+OpPricer::Work OpPricer::measureKernel(Block &body) {
+  auto root = cast<FusibleOpInterface>(body.back().getPrevNode());
   // A kernel touches no more of a large buffer than its loops have points.
   int64_t points = 0;
   if (root.getFusionKind() != FusionKind::Root)
@@ -24,100 +51,196 @@ OpCost OpPricer::priceKernel(func::FuncOp kernel) const {
         points = std::max(points, tensorTypeOf(operand).getNumElements());
 
   int64_t bytes = 0;
-  for (Type type : llvm::concat<const Type>(kernel.getArgumentTypes(),
-                                            kernel.getResultTypes()))
+  auto add = [&](Type type) {
     if (auto tensor = dyn_cast<RankedTensorType>(type))
       bytes += points == 0 ? bytesOf(tensor)
                            : std::min(points, tensor.getNumElements()) *
                                  elementBytes(tensor.getElementType());
-
-  ShardingRule rule = getShardingRule(root);
-  double flops = rule.flopsPerPoint;
-  for (const Factor &factor : rule.factors)
-    flops *= static_cast<double>(factor.size);
-  return {kernelSeconds(hardware, bytes, flops), flops};
+  };
+  llvm::for_each(body.getArgumentTypes(), add);
+  llvm::for_each(root->getResultTypes(), add);
+  return {bytes,
+          root.getFusionKind() == FusionKind::Root ? countFlops(root) : 0};
 }
 
-OpCost OpPricer::priceCollective(Collective kind, GroupAttr group,
-                                 Value source) const {
-  AxisList axes = grid.toAxes(group);
-  int64_t bytes = rt::bufferTypeOf(source).getBytes();
+/// A device's kernel that reaches host memory goes at the pace of the link.
+OpCost OpPricer::priceKernel(Work work, bool onHost, int64_t linkBytes) const {
+  if (onHost)
+    return {.seconds = hostComputeSeconds(hardware, work.bytes, work.flops),
+            .flops = work.flops,
+            .stream = Stream::Host};
+  return {kernelSeconds(hardware, work.bytes, work.flops) +
+              (linkBytes > 0 ? hostCopySeconds(hardware, linkBytes) : 0),
+          work.flops};
+}
+
+OpCost OpPricer::priceMatmul(ArrayRef<int64_t> sizes, Type operandType,
+                             Operation *op, bool allowTf32) const {
+  Work work{
+      bytesIn(op->getOperand(0)) + bytesIn(op->getOperand(1)) +
+          bytesIn(isa<MatmulOp>(op) ? op->getResult(0) : op->getOperand(2)),
+      2};
+  for (int64_t size : sizes)
+    work.flops *= static_cast<double>(size);
+  if (runsOnHost(op))
+    return priceKernel(work, true, 0);
+  return {matmulSeconds(hardware, work.flops, work.bytes,
+                        toElementType(operandType).value_or(ElementType::F32),
+                        allowTf32),
+          work.flops};
+}
+
+OpCost OpPricer::priceFft(Operation *op, Type element, int64_t length) const {
+  int64_t bytes = bytesIn(op->getOperand(0));
+  double points =
+      static_cast<double>(bytes) / static_cast<double>(elementBytes(element));
+  OpCost cost = priceKernel(
+      {2 * bytes, 5 * points * std::log2(std::max<int64_t>(length, 1))},
+      runsOnHost(op), 0);
+  cost.flops = 0;
+  return cost;
+}
+
+Stream OpPricer::getCollectiveStream(const AxisList &axes) const {
+  return linkLevel(hardware, axes) == LinkLevel::Node ? Stream::Node
+                                                      : Stream::Network;
+}
+
+OpCost OpPricer::priceCollective(Collective kind, const AxisList &axes,
+                                 int64_t bytes) const {
   return {.seconds = collectiveSeconds(hardware, kind, axes, bytes),
           .collectiveBytes = collectiveBytes(kind, sizeOf(axes), bytes),
           .axes = axes,
-          .isCollective = true};
+          .isCollective = true,
+          .stream = getCollectiveStream(axes)};
 }
 
-static bool isHostBuffer(Value value) {
-  auto buffer = dyn_cast<rt::BufferType>(value.getType());
-  return buffer && isOnHost(buffer.getKind());
+OpCost OpPricer::priceExchange(const Exchange &exchange, Type element) const {
+  ExchangeVolume volume = measureExchange(exchange);
+  int64_t width = elementBytes(element);
+  return {.seconds = exchangeSeconds(hardware, volume, width),
+          .collectiveBytes = volume.received * width,
+          .axes = volume.axes,
+          .isCollective = true,
+          .stream = getCollectiveStream(volume.axes)};
+}
+
+OpCost OpPricer::priceCopy(int64_t bytes, bool fromHost, bool toHost) const {
+  if (fromHost == toHost)
+    return {kernelSeconds(hardware, 2 * bytes)};
+  return {.seconds = hostCopySeconds(hardware, bytes),
+          .hostCopyBytes = bytes,
+          .stream = fromHost ? Stream::Upload : Stream::Download};
 }
 
 OpCost OpPricer::price(Operation *op) {
   auto collective = [&](Collective kind) {
     return [this, kind](auto known) {
-      return priceCollective(kind, known.getGroup(), known.getSource());
+      return priceCollective(kind, grid.toAxes(known.getGroup()),
+                             bytesIn(known.getSource()));
     };
   };
+  auto linkBytes = [&](Value written) {
+    return isOnHostSide(written) ||
+                   llvm::any_of(op->getOperands(), isOnHostSide)
+               ? bytesIn(written)
+               : 0;
+  };
   return TypeSwitch<Operation *, OpCost>(op)
+      .Case([&](KernelOp kernel) {
+        return priceKernel(measureKernel(*kernel.getBody()), runsOnHost(op),
+                           linkBytes(kernel.getResult(0)));
+      })
       .Case([&](rt::LaunchOp launch) {
         auto [known, isNew] = kernels.try_emplace(launch.getKernelAttr());
         if (isNew)
-          known->second =
-              priceKernel(symbols.lookup<func::FuncOp>(launch.getKernel()));
-        OpCost cost = known->second;
-        // A kernel that reaches host memory goes at the pace of the link.
-        if (llvm::any_of(launch.getOperands(), isHostBuffer))
-          cost.seconds += hostCopySeconds(
-              hardware,
-              rt::bufferTypeOf(launch.getWrites().front()).getBytes());
-        return cost;
+          known->second = measureKernel(
+              symbols.lookup<func::FuncOp>(launch.getKernel()).front());
+        return priceKernel(known->second, runsOnHost(op),
+                           linkBytes(launch.getWrites().front()));
+      })
+      .Case([&](MatmulOp matmul) {
+        SmallVector<int64_t> sizes(shapeOf(matmul));
+        sizes.push_back(matmul.getContractedSize());
+        return priceMatmul(sizes, elementTypeOf(matmul.getLhs()), op,
+                           matmul.getTf32());
       })
       .Case([&](rt::MatmulOp matmul) {
-        double flops = 2;
-        for (int64_t size : matmul.getSizes())
-          flops *= static_cast<double>(size);
-        int64_t bytes = 0;
-        for (Value buffer : matmul.getOperands().take_front(3))
-          bytes += rt::bufferTypeOf(buffer).getBytes();
-        ElementType type =
-            toElementType(matmul.getOperandType()).value_or(ElementType::F32);
-        return OpCost{
-            matmulSeconds(hardware, flops, bytes, type, matmul.getTf32()),
-            flops};
+        return priceMatmul(matmul.getSizes(), matmul.getOperandType(), op,
+                           matmul.getTf32());
+      })
+      .Case([&](FftOp fft) {
+        return priceFft(op, elementTypeOf(fft), shapeOf(fft).back());
       })
       .Case([&](rt::FftOp fft) {
-        int64_t bytes = fft.getSource().getType().getBytes();
-        double points = static_cast<double>(bytes) /
-                        static_cast<double>(elementBytes(fft.getElementType()));
-        return OpCost{kernelSeconds(hardware, 2 * bytes,
-                                    5 * points * std::log2(fft.getLength()))};
+        return priceFft(op, fft.getElementType(), fft.getLengthAttr().getInt());
       })
-      .Case<rt::AllGatherOp>(collective(Collective::AllGather))
-      .Case<rt::ReduceScatterOp>(collective(Collective::ReduceScatter))
-      .Case<rt::AllReduceOp>(collective(Collective::AllReduce))
-      .Case<rt::AllToAllOp>(collective(Collective::AllToAll))
-      .Case<rt::PermuteOp>(collective(Collective::Permute))
+      .Case<AllGatherOp, rt::AllGatherOp>(collective(Collective::AllGather))
+      .Case<ReduceScatterOp, rt::ReduceScatterOp>(
+          collective(Collective::ReduceScatter))
+      .Case<AllReduceOp, rt::AllReduceOp>(collective(Collective::AllReduce))
+      .Case<AllToAllOp, rt::AllToAllOp>(collective(Collective::AllToAll))
+      .Case<PermuteOp, rt::PermuteOp>(collective(Collective::Permute))
+      .Case([&](ExchangeOp exchange) {
+        return priceExchange(grid.toExchange(exchange),
+                             elementTypeOf(exchange));
+      })
       .Case([&](rt::ExchangeOp exchange) {
-        ExchangeVolume volume = measureExchange(toExchange(exchange, grid));
-        int64_t width = elementBytes(exchange.getElementType());
-        return OpCost{.seconds = exchangeSeconds(hardware, volume, width),
-                      .collectiveBytes = volume.received * width,
-                      .axes = volume.axes,
-                      .isCollective = true};
+        return priceExchange(toExchange(exchange, grid),
+                             exchange.getElementType());
+      })
+      .Case([&](CopyStartOp copy) {
+        return priceCopy(bytesIn(copy.getSource()),
+                         isOnHostSide(copy.getSource()),
+                         isOnHost(copy.getKind()));
       })
       .Case([&](rt::CopyOp copy) {
-        int64_t bytes = copy.getSource().getType().getBytes();
-        if (!copy.isUpload() && !copy.isDownload())
-          return OpCost{kernelSeconds(hardware, 2 * bytes)};
-        return OpCost{.seconds = hostCopySeconds(hardware, bytes),
-                      .hostCopyBytes = bytes};
+        return priceCopy(bytesIn(copy.getSource()),
+                         isOnHostSide(copy.getSource()),
+                         isOnHostSide(copy.getTarget()));
+      })
+      .Case([&](UploadRowsOp rows) {
+        return priceCopy(bytesIn(rows), true, false);
+      })
+      .Case([&](DownloadRowsOp rows) {
+        return priceCopy(bytesIn(rows.getRows()), false, true);
       })
       .Case([&](rt::CopyPartOp copy) {
-        return OpCost{.seconds = hostCopySeconds(hardware, copy.getBytes()),
-                      .hostCopyBytes = copy.getBytes()};
+        return priceCopy(copy.getBytes(), copy.isUpload(), !copy.isUpload());
       })
-      .Case(
-          [&](rt::ReadBackOp) { return OpCost{hostCopySeconds(hardware, 0)}; })
+      .Case<ReadBackOp, rt::ReadBackOp>(
+          [&](auto) { return OpCost{hostCopySeconds(hardware, 0)}; })
       .Default(OpCost());
+}
+
+OpCost OpPricer::estimate(Operation *op) {
+  if (isControlFlow(op)) {
+    auto trips = static_cast<double>(getTripCount(op).value_or(1));
+    OpCost total;
+    for (Region &region : op->getRegions()) {
+      for (Operation &inner : region.front()) {
+        OpCost once = estimate(&inner);
+        total.seconds += trips * once.seconds;
+        total.flops += trips * once.flops;
+      }
+    }
+    return total;
+  }
+  auto fusible = dyn_cast<FusibleOpInterface>(op);
+  if (!fusible)
+    return price(op);
+  FusionKind kind = fusible.getFusionKind();
+  if (kind <= FusionKind::Movement)
+    return {};
+  // An op amid a kernel touches no memory. This is about its share of those
+  // that do.
+  constexpr int64_t opsInKernel = 3;
+  Work work;
+  for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+    work.bytes += bytesOf(value.getType());
+  if (kind != FusionKind::Root)
+    return {static_cast<double>(work.bytes) / opsInKernel /
+            hardware.memoryBytesPerSecond};
+  work.flops = countFlops(op);
+  return priceKernel(work, runsOnHost(op), 0);
 }

@@ -12,15 +12,9 @@ namespace shardfit {
 using namespace mlir;
 using namespace shardfit;
 
-static Stream chooseStream(Operation *op, OpPricer &pricer,
-                           const Hardware &hardware) {
-  if (std::optional<Stream> stream = rt::getCopyStream(op))
-    return *stream;
-  OpCost cost = pricer.price(op);
-  if (!cost.isCollective)
-    return Stream::Compute;
-  return linkLevel(hardware, cost.axes) == LinkLevel::Node ? Stream::Node
-                                                           : Stream::Network;
+static Stream chooseStream(Operation *op, OpPricer &pricer, bool overlap) {
+  Stream stream = pricer.price(op).stream;
+  return overlap || stream == Stream::Host ? stream : Stream::Compute;
 }
 
 static void applyBlock(Block &block, const StreamProgram::Block &scheduled,
@@ -75,8 +69,7 @@ struct SchedulePass : shardfit::impl::SchedulePassBase<SchedulePass> {
     OpPricer pricer(getOperation(), program->grid, *machine);
     step.walk([&](Operation *op) {
       if (auto work = dyn_cast<rt::StreamOpInterface>(op))
-        work.setStream(overlap ? chooseStream(op, pricer, *machine)
-                               : Stream::Compute);
+        work.setStream(chooseStream(op, pricer, overlap));
       else if (isa<rt::RecordOp, rt::WaitOp>(op) ||
                (isa<rt::TemporaryOp>(op) && op->use_empty()))
         op->erase();
@@ -84,11 +77,20 @@ struct SchedulePass : shardfit::impl::SchedulePassBase<SchedulePass> {
 
     ScheduleOptions options;
     int64_t budget = memoryBudget < 0 ? machine->defaultBudget() : memoryBudget;
-    if (overlap)
+    if (auto fitted = step->getAttrOfType<IntegerAttr>(liveLimitAttrName))
+      options = {.deviceArenaLimit = fitted.getInt(), .isFrugal = false};
+    else if (overlap)
       options.deviceArenaLimit = std::max<int64_t>(
           budget - rt::measureMemory(step).deviceOutsideArena(), 0);
-    StreamModel model(step, &pricer);
-    apply(step, schedule(model.schedule.program, options), model);
+    StreamModel model(step, program->grid, &pricer);
+    Schedule planned = schedule(model.schedule.program, options);
+    // Once the ops have moved, the IR no longer shows which write a read meant.
+    if (std::optional<Violation> violation =
+            verifyDependences(model.schedule.program, planned.program)) {
+      model.report(step, *violation);
+      return signalPassFailure();
+    }
+    apply(step, planned, model);
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "shardfit/Transforms/StreamModel.h"
 
+#include "shardfit/Support/Alignment.h"
 #include "shardfit/Transforms/Blocks.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -9,18 +10,18 @@
 using namespace mlir;
 using namespace shardfit;
 
-std::optional<int64_t> shardfit::getTripCount(Operation *loop) {
-  auto counted = dyn_cast<scf::ForOp>(loop);
-  std::optional<APInt> trips =
-      counted ? counted.getStaticTripCount() : std::nullopt;
-  return trips ? trips->trySExtValue() : std::nullopt;
+static bool isReadBack(Value scalar) {
+  Operation *op = scalar.getDefiningOp();
+  return op && scalar.getType().isIntOrIndex() &&
+         (isa<rt::ReadBackOp>(op) ||
+          llvm::any_of(op->getOperands(), isReadBack));
 }
 
 namespace {
 class ModelBuilder {
 public:
-  ModelBuilder(StreamModel &model, OpPricer *pricer)
-      : model(model), pricer(pricer) {}
+  ModelBuilder(StreamModel &model, const DeviceGrid &grid, OpPricer *pricer)
+      : model(model), grid(grid), pricer(pricer) {}
 
   StreamProgram::Block build(Block &block) {
     StreamProgram::Block ops;
@@ -48,7 +49,7 @@ private:
     model.schedule.program.buffers.push_back(
         {type.getBytes(),
          isOnHost(type.getKind()) ? Memory::Host : Memory::Device,
-         temporary != nullptr, rt::alignmentFor(type.getBytes())});
+         temporary != nullptr, alignmentFor(type.getBytes())});
     model.schedule.offsets.push_back(
         temporary ? static_cast<int64_t>(temporary.getOffset().value_or(0))
                   : 0);
@@ -69,6 +70,19 @@ private:
     return sync;
   }
 
+  std::optional<StreamProgram::Signature> describeCollective(Operation *op) {
+    AxisList axes;
+    if (auto exchange = dyn_cast<rt::ExchangeOp>(op))
+      axes = measureExchange(toExchange(exchange, grid)).axes;
+    else if (auto group = op->getAttrOfType<GroupAttr>("group"))
+      axes = grid.toAxes(group);
+    else
+      return std::nullopt;
+    int kind = kinds.try_emplace(op->getName(), kinds.size()).first->second;
+    return {{kind, grid.toMask(axes),
+             rt::bufferTypeOf(op->getOperand(0)).getBytes()}};
+  }
+
   StreamProgram::Op buildOp(Operation *op) {
     StreamProgram::Op result{.id = static_cast<int>(model.ops.size())};
     model.ops.push_back(op);
@@ -76,6 +90,8 @@ private:
       result.isOrdered = true;
       result.isLoop = !isa<scf::IndexSwitchOp>(op);
       result.tripCount = getTripCount(op).value_or(1);
+      if (auto group = op->getAttrOfType<GroupAttr>(divergentAttrName))
+        result.divergentDigits = grid.toMask(grid.toAxes(group));
       for (Region &region : op->getRegions())
         result.blocks.push_back(build(region.front()));
       return result;
@@ -91,22 +107,44 @@ private:
             .push_back(index->second);
     OpCost cost = pricer ? pricer->price(op) : OpCost();
     result.seconds = cost.seconds;
-    result.isTransfer = cost.isCollective || cost.hostCopyBytes > 0;
+    result.isTransfer = cost.isTransfer();
+    result.collective = describeCollective(op);
     // Every rank runs this one schedule, so collectives agree in any order. A
-    // read-back stays put, because host scalars are not buffers.
-    result.isOrdered = isa<rt::ReadBackOp>(op);
+    // read-back and what uses it keep their order: host scalars are not
+    // buffers.
+    result.isOrdered =
+        isa<rt::ReadBackOp>(op) || llvm::any_of(op->getOperands(), isReadBack);
     return result;
   }
 
   StreamModel &model;
+  const DeviceGrid &grid;
   OpPricer *pricer;
   DenseMap<Value, int> indices;
+  DenseMap<OperationName, int> kinds;
 };
 } // namespace
 
-StreamModel::StreamModel(func::FuncOp step, OpPricer *pricer) {
-  schedule.program.body = ModelBuilder(*this, pricer).build(step.front());
+StreamModel::StreamModel(func::FuncOp step, const DeviceGrid &grid,
+                         OpPricer *pricer) {
+  schedule.program.body = ModelBuilder(*this, grid, pricer).build(step.front());
   rt::MemorySizes sizes = rt::measureMemory(step);
   schedule.deviceArenaBytes = sizes.deviceArena;
   schedule.hostArenaBytes = sizes.hostArena;
+}
+
+void StreamModel::report(func::FuncOp step, const Violation &violation) const {
+  InFlightDiagnostic error = emitError(step.getLoc())
+                             << "the schedule is unsafe: "
+                             << describe(violation);
+  for (int id : {violation.firstOp, violation.secondOp})
+    if (id >= 0)
+      error.attachNote(ops[id]->getLoc())
+          << "op " << id << " is this '" << ops[id]->getName() << "'";
+  for (int index : llvm::SmallSetVector<int, 2>(
+           llvm::from_range,
+           ArrayRef{violation.firstBuffer, violation.secondBuffer}))
+    if (index >= 0)
+      error.attachNote(buffers[index].getLoc())
+          << "buffer " << index << " is this one";
 }

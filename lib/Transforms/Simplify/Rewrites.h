@@ -23,6 +23,14 @@ mlir::Value legalizeCollective(stablehlo::TensorBuilder &t, mlir::Operation *op,
 /// Moves only the part of a host tensor that is read or written.
 mlir::Value sliceOnHost(stablehlo::TensorBuilder &t, mlir::Operation *op);
 
+/// A slice's first row as a host scalar, clamped to [0, last]; null if only the
+/// device can say.
+mlir::Value buildHostRow(stablehlo::TensorBuilder &t, mlir::Value start,
+                         int64_t last);
+
+/// Copies the operands and results of the ops that the host computes.
+void placeOnHost(mlir::func::FuncOp entry);
+
 mlir::Value buildMatmul(stablehlo::TensorBuilder &t, stablehlo::DotGeneralOp op,
                         bool allowTf32);
 

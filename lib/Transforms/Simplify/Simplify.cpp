@@ -25,11 +25,13 @@ static void sweep(func::FuncOp entry,
       return;
     OpBuilder builder(op);
     TensorBuilder t(builder, op->getLoc());
+    Operation *before = op->getPrevNode();
     Value replacement = rewrite(t, op);
     if (!replacement)
       replacement = simplifyAlgebra(t, op);
     if (!replacement)
       return;
+    inheritComputePlace(op, builder, before);
     op->getResult(0).replaceAllUsesWith(replacement);
     op->erase();
   });
@@ -59,6 +61,8 @@ struct Simplify : shardfit::impl::SimplifyPassBase<Simplify> {
       auto dot = dyn_cast<stablehlo::DotGeneralOp>(op);
       return dot ? buildMatmul(t, dot, allowTf32) : sliceOnHost(t, op);
     });
+    placeOnHost(program->entry);
+    eraseDeadOps(program->entry.getBody());
     shareSubexpressions(program->entry);
   }
 };

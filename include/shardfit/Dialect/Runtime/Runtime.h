@@ -25,6 +25,9 @@ inline BufferType bufferTypeOf(mlir::Value value) {
 /// `Upload` or `Download`, for a copy between host and device.
 std::optional<Stream> getCopyStream(mlir::Operation *op);
 
+/// For reports and traces: `matmul`, `all_gather {data}`, a kernel's name.
+std::string describeCall(mlir::Operation *op);
+
 /// The sizes of a scheduled step's memory, on each device.
 struct MemorySizes {
   int64_t deviceArena = 0, hostArena = 0;
@@ -41,9 +44,9 @@ struct MemorySizes {
 
 MemorySizes measureMemory(mlir::func::FuncOp step);
 
-/// Large buffers get the alignment that cuBLASLt prefers; small ones waste
-/// less.
-int64_t alignmentFor(int64_t bytes);
+/// The offset of each constant, and then their end, which is the same for any
+/// order of the sizes.
+llvm::SmallVector<int64_t> layOutConstants(llvm::ArrayRef<int64_t> sizes);
 
 } // namespace shardfit::rt
 

@@ -222,6 +222,12 @@ def Runtime_CopyPartOp : Runtime_StreamOp<"copy_part",
   }];
 }
 
+def Runtime_ClaimOp : Runtime_StreamOp<"claim", (ins Runtime_Written:$target),
+                                       "$target"> {
+  let summary = "Starts the life of a buffer whose contents do not matter yet";
+  let description = "It makes no call.";
+}
+
 def Runtime_ReadBackOp : Runtime_StreamOp<"read_back",
     (ins Runtime_Read:$source, TypeAttrOf<AnyInteger>:$element_type),
     "$source `of` $element_type"> {

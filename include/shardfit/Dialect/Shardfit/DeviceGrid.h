@@ -22,6 +22,10 @@ public:
   /// Major to minor.
   const AxisList &getDigits() const { return digits; }
 
+  /// Bit i of a mask stands for digit i.
+  uint64_t toMask(const AxisList &axes) const;
+  AxisList fromMask(uint64_t mask) const;
+
   AxisList toAxes(mlir::FlatSymbolRefAttr mesh,
                   llvm::ArrayRef<AxisRefAttr> refs) const;
   AxisList toAxes(GroupAttr group) const;

@@ -124,6 +124,19 @@ def Shardfit_ConstantOp
   let assemblyFormat = "attr-dict $value";
 }
 
+def Shardfit_EmptyOp : Shardfit_Op<"empty"> {
+  let summary = "A tensor that holds anything, for a loop to fill";
+  let description = [{
+    ```mlir
+    %0 = shardfit.empty on_host : tensor<8x4xf32>
+    ```
+  }];
+  let arguments = (ins UnitAttr:$on_host);
+  // Two of them must not be shared, or one loop would fill a copy.
+  let results = (outs Res<Shardfit_Tensor, "", [MemAlloc]>:$result);
+  let assemblyFormat = "(`on_host` $on_host^)? attr-dict `:` type($result)";
+}
+
 def Shardfit_ViewOp : Shardfit_Op<"view", [Pure]> {
   let summary = "The same bytes as another type, at no cost";
   let description = [{

@@ -25,6 +25,27 @@ inline std::string nameAnnotation(mlir::Value value) {
   return value.getDefiningOp<ReshardOp>() ? "a reshard" : "a constraint";
 }
 
+/// Notes for reports ride on locations, which every rewrite hands on. An op has
+/// a dictionary with its whole tensor's `type` and `sharding`, and a `UnitAttr`
+/// if it makes a value a second time.
+inline mlir::Location addNote(mlir::Location loc, mlir::Attribute note) {
+  return mlir::FusedLoc::get(loc.getContext(), llvm::ArrayRef(loc), note);
+}
+
+template <typename Note>
+Note findNote(mlir::Location loc) {
+  for (auto fused = llvm::dyn_cast<mlir::FusedLoc>(loc);
+       fused && fused.getLocations().size() == 1;
+       fused = llvm::dyn_cast<mlir::FusedLoc>(fused.getLocations().front()))
+    if (auto note = llvm::dyn_cast_or_null<Note>(fused.getMetadata()))
+      return note;
+  return {};
+}
+
+inline mlir::Location noteRepeat(mlir::Location loc) {
+  return addNote(loc, mlir::UnitAttr::get(loc.getContext()));
+}
+
 /// Why data moves. It rides on the location of a reshard, and so reaches the
 /// collectives that the reshard becomes.
 struct ReshardCause {
@@ -33,17 +54,15 @@ struct ReshardCause {
   mlir::ArrayAttr fromOrigins, toOrigins;
 
   mlir::Location attachTo(mlir::Location loc) const {
-    return mlir::FusedLoc::get(
-        loc.getContext(), {loc},
-        mlir::ArrayAttr::get(loc.getContext(),
-                             {from, to, fromOrigins, toOrigins}));
+    return addNote(loc,
+                   mlir::ArrayAttr::get(loc.getContext(),
+                                        {from, to, fromOrigins, toOrigins}));
   }
 
   static std::optional<ReshardCause> findIn(mlir::Location loc) {
-    auto fused = llvm::dyn_cast<mlir::FusedLocWith<mlir::ArrayAttr>>(loc);
-    if (!fused || fused.getMetadata().size() != 4)
+    auto parts = findNote<mlir::ArrayAttr>(loc);
+    if (!parts || parts.size() != 4)
       return std::nullopt;
-    mlir::ArrayAttr parts = fused.getMetadata();
     ReshardCause cause{llvm::dyn_cast<ShardingAttr>(parts[0]),
                        llvm::dyn_cast<ShardingAttr>(parts[1]),
                        llvm::dyn_cast<mlir::ArrayAttr>(parts[2]),

@@ -34,6 +34,23 @@ constexpr llvm::StringLiteral wholeTypeAttrName = "shardfit.whole_type";
 /// On a function that is already the program of one device.
 constexpr llvm::StringLiteral partitionedAttrName = "shardfit.partitioned";
 
+/// On an op that the host's CPU computes.
+constexpr llvm::StringLiteral onHostAttrName = "shardfit.on_host";
+/// On a loop or branch: the group along which devices may take different paths.
+constexpr llvm::StringLiteral divergentAttrName = "shardfit.divergent";
+/// On a fitted function: the live bytes up to which transfers may start early.
+constexpr llvm::StringLiteral liveLimitAttrName = "shardfit.live_limit";
+
+inline bool isComputedOnHost(mlir::Operation *op) {
+  return op->getDiscardableAttr(onHostAttrName) != nullptr;
+}
+
+/// Has the host compute the ops that `builder` has made since `before`, which
+/// is null for the start of its block, if it computes `source`.
+void inheritComputePlace(mlir::Operation *source,
+                         const mlir::OpBuilder &builder,
+                         mlir::Operation *before);
+
 /// The most devices that a mesh may have.
 constexpr int64_t maxDeviceCount = int64_t{1} << 20;
 

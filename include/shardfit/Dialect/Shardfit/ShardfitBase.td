@@ -85,7 +85,7 @@ def Shardfit_ReshardKindAttr
 }
 
 def Shardfit_StreamAttr : Shardfit_KeywordAttr<"Stream", "stream"> {
-  let summary = "`compute`, `node`, `network`, `upload` or `download`";
+  let summary = "`compute`, `node`, `network`, `upload`, `download` or `host`";
 }
 
 def Shardfit_MeshAttr : Shardfit_Attr<"Mesh", "mesh"> {

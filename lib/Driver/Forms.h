@@ -1,0 +1,58 @@
+//===- Forms.h - One program, in its different shapes -----------*- C++ -*-===//
+
+#ifndef SHARDFIT_LIB_DRIVER_FORMS_H
+#define SHARDFIT_LIB_DRIVER_FORMS_H
+
+#include "shardfit/Driver/BudgetSearch.h"
+#include "shardfit/Transforms/FusedStep.h"
+#include "shardfit/Transforms/Restructure.h"
+
+namespace shardfit {
+
+/// The choices that are made before fusion, and so before the fitter's.
+struct Shaping {
+  SavingPolicy saving;
+  std::optional<SliceOptions> slicing;
+  bool prefetches = false;
+};
+
+/// A fused and ordered copy of the program.
+struct Form {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  Savings savings;
+  FusedStep fused;
+  Fitter::Variant variant;
+  /// The bytes of the largest value before any slicing.
+  int64_t largestBytes = 0;
+};
+
+/// Several threads may make forms at once.
+class FormMaker {
+public:
+  FormMaker(mlir::ModuleOp partitioned, const DeviceGrid &grid,
+            const CompileOptions &options, const Hardware &hardware)
+      : partitioned(partitioned), grid(grid), options(options),
+        hardware(hardware) {}
+
+  /// Leaves `form` empty if the slicing or prefetching has nothing to work on.
+  mlir::LogicalResult make(const Shaping &shaping, const StageReport &report,
+                           std::optional<Form> &form) const;
+  std::vector<SavingPolicy> listPolicies(int64_t hostBytes) const;
+  /// Takes a form to a verified schedule, with all the room that it can use
+  /// unless it was fitted.
+  mlir::LogicalResult finish(mlir::ModuleOp module,
+                             const StageReport &report) const;
+
+private:
+  mlir::ModuleOp partitioned;
+  const DeviceGrid &grid;
+  const CompileOptions &options;
+  const Hardware &hardware;
+};
+
+/// What the form and the fitter have done, together.
+std::vector<Plan::Measure> listMeasures(Savings savings, const Step &fitted);
+
+} // namespace shardfit
+
+#endif // SHARDFIT_LIB_DRIVER_FORMS_H

@@ -1,0 +1,13 @@
+add_shardfit_library(ShardfitFitter
+  Descent.cpp
+  Fitter.cpp
+  Ladder.cpp
+  MinCut.cpp
+  Moves.cpp
+  Neighbourhood.cpp
+  Recipes.cpp
+  Rewrite.cpp
+  SavedValues.cpp
+  Sequence.cpp
+  Step.cpp
+  LINK ShardfitSharding ShardfitSolvers)

@@ -1,0 +1,154 @@
+//===- Fitter.cpp - The quickest plan for each budget ---------------------===//
+
+#include "shardfit/Fitter/Fitter.h"
+
+#include "shardfit/Fitter/Ladder.h"
+#include "shardfit/Solvers/Simulator.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+using namespace shardfit;
+
+using Busy = std::array<double, streamCount>;
+
+static Busy measureBusy(const StreamProgram::Block &block) {
+  Busy busy{};
+  for (const StreamProgram::Op &op : block) {
+    busy[static_cast<size_t>(op.stream)] += op.seconds;
+    if (!op.isLoop)
+      continue;
+    for (const StreamProgram::Block &inner : op.blocks)
+      std::ranges::transform(
+          busy, measureBusy(inner), busy.begin(), [&](double sum, double once) {
+            return sum + once * static_cast<double>(op.tripCount);
+          });
+  }
+  return busy;
+}
+
+/// The live bytes to try: with no room for early transfers, and with some. A
+/// long step has that room anyway, nearly everywhere but at its peak.
+static std::vector<int64_t> chooseLimits(const Step &step, int64_t least,
+                                         bool isAsGiven) {
+  constexpr size_t longStep = 2000;
+  int64_t largest = 0;
+  size_t tasks = 0;
+  for (const Step::Block &block : step.blocks) {
+    tasks += block.work.size();
+    for (size_t task = 0; task < block.work.size(); ++task)
+      if (block.work[task].isTransfer)
+        for (int value : block.graph.tasks[task].writes)
+          largest = std::max(largest, block.graph.values[value].bytes);
+  }
+  if (largest > 0 && isAsGiven)
+    return {least, least + largest / 2, least + largest, least + 2 * largest,
+            least + 4 * largest};
+  if (largest > 0 && tasks < longStep)
+    return {least, least + std::min(2 * largest, least / 8)};
+  return {least};
+}
+
+/// The time of the quickest candidate that needs no more than this.
+double Fitter::findSecondsToBeat(int64_t deviceBytes) const {
+  std::scoped_lock lock(mutex);
+  double seconds = HUGE_VAL;
+  for (const Candidate &candidate : candidates)
+    if (candidate.deviceBytes <= deviceBytes &&
+        candidate.hostBytes <= options.hostBudget)
+      seconds = std::min(seconds, candidate.seconds);
+  return seconds;
+}
+
+/// Gives false if the rung's compute alone takes far too long to win.
+bool Fitter::evaluate(const Rung &rung, int64_t budget) {
+  // Rounding, and how much a later rung might win back by undoing a move.
+  constexpr double surely = 1 + 1e-9, hopelessly = 1.02;
+  int64_t fixed = rung.variant.fixedDeviceBytes;
+  StreamProgram program = lowerToStreams(*rung.step, hardware, options.overlap);
+  Busy busy = measureBusy(program.body);
+  double toBeat = budget == INT64_MAX ? HUGE_VAL : findSecondsToBeat(budget);
+  if (std::ranges::max(busy) > surely * toBeat)
+    return busy.front() < hopelessly * toBeat;
+
+  for (int64_t limit :
+       chooseLimits(*rung.step, rung.leastLiveBytes, rung.number == 0)) {
+    if (fixed + limit > budget ||
+        (!options.overlap && limit > rung.leastLiveBytes))
+      break;
+    Schedule planned =
+        schedule(program, {.deviceArenaLimit = limit, .isFrugal = false});
+    double seconds = simulate(planned.program).stepSeconds;
+    std::scoped_lock lock(mutex);
+    candidates.push_back({rung.step, rung.variant.number, rung.number, limit,
+                          fixed + std::max(limit, planned.deviceArenaBytes),
+                          rung.variant.fixedHostBytes + planned.hostArenaBytes,
+                          seconds});
+  }
+  return true;
+}
+
+void Fitter::add(const Step &step, const Variant &variant) {
+  LadderOptions ladder{options.overlap, options.hostBudget};
+  if (options.hostBudget != INT64_MAX)
+    ladder.hostLimit -= variant.fixedHostBytes;
+  int64_t budget = options.sweeps ? INT64_MAX : options.deviceBudget;
+  int number = 0;
+  descendLadder(step, hardware, ladder, [&](Step lean) {
+    int64_t least = computeLeastPeak(lean);
+    Rung rung{std::make_shared<const Step>(std::move(lean)), variant, number++,
+              least};
+    bool goesOn = evaluate(rung, budget) || options.findsLeanest;
+    std::scoped_lock lock(mutex);
+    if (!options.sweeps)
+      rungs.push_back(std::move(rung));
+    return goesOn;
+  });
+}
+
+/// Of equals, the one that changes least comes first.
+static auto rankByTime(const Candidate &candidate) {
+  return std::tuple(candidate.seconds, candidate.variant, candidate.rung,
+                    candidate.liveLimit);
+}
+
+const Candidate *Fitter::findQuickest() const {
+  const Candidate *best = nullptr;
+  for (const Candidate &candidate : candidates)
+    if (candidate.deviceBytes <= options.deviceBudget &&
+        candidate.hostBytes <= options.hostBudget &&
+        (best == nullptr || rankByTime(candidate) < rankByTime(*best)))
+      best = &candidate;
+  return best;
+}
+
+const Candidate &Fitter::findLeanest() {
+  auto rank = [&](const Candidate &candidate) {
+    return std::tuple(std::max(candidate.hostBytes, options.hostBudget),
+                      candidate.deviceBytes, rankByTime(candidate));
+  };
+  auto needs = [](const Rung &rung) {
+    return rung.variant.fixedDeviceBytes + rung.leastLiveBytes;
+  };
+  std::ranges::sort(rungs, std::greater(), needs);
+  for (; !rungs.empty(); rungs.pop_back()) {
+    if (findSecondsToBeat(needs(rungs.back()) - 1) != HUGE_VAL)
+      break;
+    evaluate(rungs.back(), INT64_MAX);
+  }
+  return *std::ranges::min_element(candidates, {}, rank);
+}
+
+std::vector<Candidate> Fitter::listFrontier() const {
+  std::vector<Candidate> sorted = candidates, frontier;
+  std::ranges::sort(sorted, {}, [](const Candidate &candidate) {
+    return std::pair(candidate.deviceBytes, rankByTime(candidate));
+  });
+  for (const Candidate &candidate : sorted)
+    if (candidate.hostBytes <= options.hostBudget &&
+        (frontier.empty() || candidate.seconds < frontier.back().seconds))
+      frontier.push_back(candidate);
+  std::ranges::reverse(frontier);
+  return frontier;
+}

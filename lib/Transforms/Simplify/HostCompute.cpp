@@ -1,0 +1,72 @@
+//===- HostCompute.cpp - Operands for the host's own ops ------------------===//
+//
+// Up to here an op that is marked for the host is sharded and simplified like
+// any other, with its operands on the device. Now its operands and results are
+// copied, and copies that only come back again are dropped.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Rewrites.h"
+
+#include "shardfit/Transforms/Blocks.h"
+#include "shardfit/Transforms/Keeping.h"
+
+using namespace mlir;
+using namespace shardfit;
+
+/// The host value that `value` is an upload of, if any.
+static Value findUploaded(Value value) {
+  auto done = value.getDefiningOp<CopyDoneOp>();
+  if (!done)
+    return {};
+  auto start = done.getFuture().getDefiningOp<CopyStartOp>();
+  return !isOnHost(start.getKind()) && isInHostMemory(start.getSource())
+             ? start.getSource()
+             : Value();
+}
+
+static void uploadResults(Operation *op) {
+  OpBuilder builder(op->getContext());
+  builder.setInsertionPointAfter(op);
+  for (Value result : op->getResults()) {
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
+    Value uploaded =
+        buildCopy(builder, op->getLoc(), result, MemoryKind::Device);
+    for (OpOperand *use : uses) {
+      auto copy = dyn_cast<CopyStartOp>(use->getOwner());
+      if (!copy || !isOnHost(copy.getKind())) {
+        use->set(uploaded);
+        continue;
+      }
+      for (Operation *done : copy->getUsers())
+        done->getResult(0).replaceAllUsesWith(result);
+    }
+  }
+}
+
+static void downloadOperands(Operation *op) {
+  OpBuilder builder(op);
+  for (OpOperand &use : op->getOpOperands()) {
+    if (!isTensor(use.get()) || isInHostMemory(use.get()))
+      continue;
+    Value host = findUploaded(use.get());
+    use.set(host ? host
+                 : buildCopy(builder, op->getLoc(), use.get(),
+                             MemoryKind::PinnedHost));
+  }
+}
+
+void shardfit::placeOnHost(func::FuncOp entry) {
+  SmallVector<Operation *> marked;
+  entry.getBody().walk([&](Operation *op) {
+    if (!isComputedOnHost(op))
+      return;
+    if (isa<FusibleOpInterface, MatmulOp, FftOp>(op) &&
+        !isa<FusibleOpInterface>(op->getParentOp()))
+      marked.push_back(op);
+    else
+      op->removeDiscardableAttr(onHostAttrName);
+  });
+  llvm::for_each(marked, uploadResults);
+  llvm::for_each(marked, downloadOperands);
+}
