@@ -70,7 +70,9 @@ def strike(folder, victim, name, artifact, inputs, *launcher):
                 with contextlib.suppress(ProcessLookupError, ValueError):
                     os.kill(int(read(rank, ".pid")), signal.SIGKILL)
     for rank in ranks:
-        print(f"rank {rank.name}: exit {read(rank, '.code')}: {read(rank, '.errors')}")
+        # Open MPI prints lines of its own when a peer dies during a message.
+        errors = [line for line in read(rank, ".errors").splitlines() if line.startswith("error:")]
+        print(f"rank {rank.name}: exit {read(rank, '.code')}:", *errors)
     print(f"job: exit {job.returncode}")
 
 

@@ -3,6 +3,7 @@
 #include "BackendTest.h"
 
 #include "shardfit/Runtime/Failure.h"
+#include "shardfit/Runtime/Launcher.h"
 
 using namespace shardfit;
 using namespace shardfit::runtime::test;
@@ -227,4 +228,14 @@ TEST_P(StepTest, NeedsAGpuForEachDeviceOnCudaOnly) {
   if (!result) {
     EXPECT_THAT(result.error().message, HasSubstr("needs 64 GPUs"));
   }
+}
+
+TEST(PlacementTest, GivesRanksRunsOfDeviceIds) {
+  Manifest manifest{.deviceCount = 5, .deviceIds = {4, 0, 3, 1, 2}};
+  runtime::Placement placement(manifest, 3);
+  EXPECT_THAT(placement.positionsOf(0), ElementsAre(1, 3));
+  EXPECT_THAT(placement.positionsOf(1), ElementsAre(4, 2));
+  EXPECT_THAT(placement.positionsOf(2), ElementsAre(0));
+  EXPECT_EQ((Launch{.ranks = 3, .ranksHere = 2}.devicesHere(5)), 4);
+  EXPECT_EQ(Launch().devicesHere(5), 5);
 }
