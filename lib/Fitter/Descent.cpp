@@ -22,6 +22,9 @@ static constexpr double roundFall = 0.9, roundRise = 3;
 static constexpr double priceTolerance = 1.05;
 /// A smaller saving, as a share of the softness, is not worth a move.
 static constexpr double leastSaving = 1e-3;
+/// A change of softness can turn a bargain bad and back again without end. This
+/// many rounds let prices rise by more than any step needs.
+static constexpr int mostRoundsSinceFall = 40;
 
 void Descent::offerGaps(int value) {
   std::vector<Gap> gaps;
@@ -123,9 +126,11 @@ bool Descent::startRound() {
     fruitlessRounds = 0;
   else if (offers.empty())
     ++fruitlessRounds;
+  roundsSinceFall = hasFallen ? 0 : roundsSinceFall + 1;
   if (hasFallen)
     leastPeak = peak;
-  if (peak <= 0 || fruitlessRounds >= std::ssize(softnesses))
+  if (peak <= 0 || fruitlessRounds >= std::ssize(softnesses) ||
+      roundsSinceFall > mostRoundsSinceFall)
     return false;
 
   sequence.setSoftness(softnesses[fruitlessRounds] * static_cast<double>(peak));

@@ -41,7 +41,7 @@ private:
   int64_t roundPeak = INT64_MAX, leastPeak = INT64_MAX;
   /// The price of the round's first move, and the highest so far.
   double roundPrice = 0, highestPrice = 0;
-  int fruitlessRounds = 0;
+  int fruitlessRounds = 0, roundsSinceFall = 0;
 };
 
 } // namespace shardfit

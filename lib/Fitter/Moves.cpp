@@ -23,7 +23,7 @@ Moves::Moves(const Recipes &all, Sequence &sequence,
 
 /// Counts the ancestors that are gone by the value's last use.
 double Moves::measureWorth(int value) const {
-  if (sequence.eventsOf(value).empty())
+  if (all.values[value].bytes == 0 || sequence.eventsOf(value).empty())
     return 0;
   int lastUse = sequence.eventsOf(value).back().slot;
   std::vector<int> chain{all.values[value].producer};

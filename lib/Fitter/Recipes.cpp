@@ -165,6 +165,7 @@ Recipes::Recipe RecipeBuilder::describeTask(int block, int task) const {
                          .seconds = work.seconds,
                          .cost = work.seconds,
                          .canRepeat = work.canRepeat && work.blocks.empty() &&
+                                      !work.isOrdered &&
                                       !source.writes.empty()};
   for (int value : source.reads)
     if (std::ranges::count(recipe.reads, first + value,
@@ -223,6 +224,10 @@ void RecipeBuilder::addBlock(int block, double runs) {
     if (depth <= deepestPreparation)
       recipe.cost *= exposures[static_cast<size_t>(work.stream)];
     addSlot(recipe, clock);
+    // A task that may repeat may also be put off, past those that follow it.
+    for (int earlier : source.graph.tasks[task].after)
+      all.recipes[all.slots[all.blocks[block].slots[earlier]].recipe]
+          .canRepeat = false;
 
     // A copy stays in flight across a loop only if the loop makes none.
     Busy busy = measureBusy(work);
