@@ -1,4 +1,5 @@
 add_subdirectory(Support)
 add_subdirectory(Sharding)
 add_subdirectory(Solvers)
+add_subdirectory(Fitter)
 add_subdirectory(Runtime)

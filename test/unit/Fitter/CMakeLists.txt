@@ -1,0 +1,8 @@
+add_shardfit_unit_test(FitterTests
+  FitterTest.cpp
+  Interpreter.cpp
+  LadderTest.cpp
+  SavedValuesTest.cpp
+  Steps.cpp
+  LINK ShardfitFitter
+)
