@@ -1,24 +1,52 @@
 #!/usr/bin/env python3
-"""A small Llama-style training step: RMSNorm, causal attention, SwiGLU and Adam.
+"""A Llama-style training step: RMSNorm, causal attention, SwiGLU and Adam.
 
 The data axis splits the batch and the stored weights. The model axis splits heads, hidden units and the vocabulary.
 """
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.compute_on import compute_on
 from jax.sharding import Mesh
 
 from jax_export import make_mesh, make_parser, shardings_of, tensor, write_stablehlo
 
-LAYERS, WIDTH, HEADS, HIDDEN, VOCABULARY = 2, 128, 8, 384, 512
-HEAD_WIDTH = WIDTH // HEADS
-BATCH, TOKENS = 16, 32
 LEARNING_RATE, MEAN_DECAY, SQUARE_DECAY = 0.01, 0.9, 0.95
 
 Tree = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Size:
+    layers: int
+    width: int
+    heads: int
+    hidden: int
+    vocabulary: int
+    batch: int
+    tokens: int
+
+
+SIZES = {
+    "tiny": Size(layers=2, width=128, heads=8, hidden=384, vocabulary=512, batch=16, tokens=32),
+    "deep": Size(layers=8, width=128, heads=8, hidden=384, vocabulary=512, batch=8, tokens=128),
+    "medium": Size(layers=4, width=512, heads=8, hidden=1408, vocabulary=4096, batch=8, tokens=128),
+    "7b": Size(layers=32, width=4096, heads=32, hidden=11008, vocabulary=32000, batch=8, tokens=2048),
+}
+
+
+@dataclass(frozen=True)
+class Style:
+    """How the step is written. With nothing set, it has no memory tuning."""
+
+    scan: bool = False
+    checkpoint: bool = False
+    host_optimizer: bool = False
+    host_update: bool = False
 
 
 def rms_norm(x: jax.Array, gain: jax.Array) -> jax.Array:
@@ -29,8 +57,8 @@ def attention(layer: Tree, x: jax.Array) -> jax.Array:
     queries = jnp.einsum("btd,dhk->bthk", x, layer["query"])
     keys = jnp.einsum("btd,dhk->bthk", x, layer["key"])
     values = jnp.einsum("btd,dhk->bthk", x, layer["value"])
-    scores = jnp.einsum("bthk,bshk->bhts", queries, keys) * HEAD_WIDTH**-0.5
-    shares = jax.nn.softmax(jnp.where(jnp.tri(TOKENS, dtype=bool), scores, -1e9))
+    scores = jnp.einsum("bthk,bshk->bhts", queries, keys) * keys.shape[-1] ** -0.5
+    shares = jax.nn.softmax(jnp.where(jnp.tri(x.shape[1], dtype=bool), scores, -1e9))
     mixed = jnp.einsum("bhts,bshk->bthk", shares, values)
     return jnp.einsum("bthk,hkd->btd", mixed, layer["output"])
 
@@ -39,12 +67,19 @@ def swiglu(layer: Tree, x: jax.Array) -> jax.Array:
     return (jax.nn.silu(x @ layer["gate"]) * (x @ layer["up"])) @ layer["down"]
 
 
-def loss(weights: Tree, tokens: jax.Array, labels: jax.Array, activations: Any) -> jax.Array:
-    x = weights["embedding"][tokens]
-    for layer in weights["layers"]:
+def loss(weights: Tree, tokens: jax.Array, labels: jax.Array, activations: Any, style: Style) -> jax.Array:
+    def block(x: jax.Array, layer: Tree) -> tuple[jax.Array, None]:
         x = jax.lax.with_sharding_constraint(x, activations)
         x += attention(layer, rms_norm(x, layer["attention_norm"]))
-        x += swiglu(layer, rms_norm(x, layer["swiglu_norm"]))
+        return x + swiglu(layer, rms_norm(x, layer["swiglu_norm"])), None
+
+    apply = jax.checkpoint(block, prevent_cse=not style.scan) if style.checkpoint else block
+    x = weights["embedding"][tokens]
+    if style.scan:
+        x, _ = jax.lax.scan(apply, x, weights["layers"])
+    else:
+        for layer in weights["layers"]:
+            x, _ = apply(x, layer)
     log_likelihoods = jax.nn.log_softmax(rms_norm(x, weights["final_norm"]) @ weights["head"])
     return -jnp.mean(jnp.take_along_axis(log_likelihoods, labels[..., None], axis=-1))
 
@@ -60,36 +95,42 @@ def norm(tree: Any) -> jax.Array:
     return jnp.sqrt(sum(jnp.sum(leaf * leaf) for leaf in jax.tree.leaves(tree)))
 
 
-def describe_weights(mesh: Mesh, on_host: bool) -> Tree:
+def describe_weights(mesh: Mesh, size: Size, is_stacked: bool, on_host: bool) -> Tree:
     weight = partial(tensor, mesh, on_host=on_host)
+
+    def of_layer(shape: tuple[int, ...], *split: str | None) -> jax.ShapeDtypeStruct:
+        return weight((size.layers, *shape), None, *split) if is_stacked else weight(shape, *split)
+
+    heads = (size.heads, size.width // size.heads)
     layer = {
-        **dict.fromkeys(("query", "key", "value"), weight((WIDTH, HEADS, HEAD_WIDTH), "data", "model")),
-        "output": weight((HEADS, HEAD_WIDTH, WIDTH), "model", None, "data"),
-        **dict.fromkeys(("gate", "up"), weight((WIDTH, HIDDEN), "data", "model")),
-        "down": weight((HIDDEN, WIDTH), "model", "data"),
-        **dict.fromkeys(("attention_norm", "swiglu_norm"), weight((WIDTH,))),
+        **dict.fromkeys(("query", "key", "value"), of_layer((size.width, *heads), "data", "model")),
+        "output": of_layer((*heads, size.width), "model", None, "data"),
+        **dict.fromkeys(("gate", "up"), of_layer((size.width, size.hidden), "data", "model")),
+        "down": of_layer((size.hidden, size.width), "model", "data"),
+        **dict.fromkeys(("attention_norm", "swiglu_norm"), of_layer((size.width,))),
     }
     return {
-        "embedding": weight((VOCABULARY, WIDTH), "model", "data"),
-        "layers": [layer] * LAYERS,
-        "final_norm": weight((WIDTH,)),
-        "head": weight((WIDTH, VOCABULARY), "data", "model"),
+        "embedding": weight((size.vocabulary, size.width), "model", "data"),
+        "layers": layer if is_stacked else [layer] * size.layers,
+        "final_norm": weight((size.width,)),
+        "head": weight((size.width, size.vocabulary), "data", "model"),
     }
 
 
-def make_step(mesh: Mesh, host_optimizer: bool) -> tuple[Any, tuple[Any, ...]]:
+def make_step(mesh: Mesh, size: Size, style: Style) -> tuple[Any, tuple[Any, ...]]:
     """The jitted step, and descriptions of its arguments."""
-    weights = describe_weights(mesh, on_host=False)
-    moments = dict.fromkeys(("mean", "square"), describe_weights(mesh, on_host=host_optimizer))
-    batch = tensor(mesh, (BATCH, TOKENS), "data", dtype="int32")
+    weights = describe_weights(mesh, size, style.scan, on_host=False)
+    moments = dict.fromkeys(("mean", "square"), describe_weights(mesh, size, style.scan, style.host_optimizer))
+    batch = tensor(mesh, (size.batch, size.tokens), "data", dtype="int32")
+    update: Any = compute_on("device_host")(jax.jit(adam)) if style.host_update else adam
 
-    def train_step(weights: Tree, moments: Tree, tokens: jax.Array, labels: jax.Array) -> tuple[Tree, Tree, Tree]:
-        value, gradients = jax.value_and_grad(loss)(weights, tokens, labels, batch.sharding)
-        if host_optimizer:
+    def train_step(weights: Tree, moments: Tree, tokens: jax.Array, labels: jax.Array) -> tuple[Tree, ...]:
+        value, gradients = jax.value_and_grad(loss)(weights, tokens, labels, batch.sharding, style)
+        if style.host_optimizer:
             moments = jax.device_put(moments, jax.memory.Space.Device)
         # One step barely moves the state, so it is the norms that would show a wrong gradient.
         metrics = {"loss": value, "gradient_norms": {name: norm(part) for name, part in gradients.items()}}
-        return *adam(weights, moments, gradients), metrics
+        return *update(weights, moments, gradients), metrics
 
     results = shardings_of((weights, moments, tensor(mesh, ())))
     return jax.jit(train_step, out_shardings=results, donate_argnums=(0, 1)), (weights, moments, batch, batch)
@@ -97,12 +138,18 @@ def make_step(mesh: Mesh, host_optimizer: bool) -> tuple[Any, tuple[Any, ...]]:
 
 def main() -> None:
     parser = make_parser(__doc__)
+    parser.add_argument("--size", choices=SIZES, default="tiny", help="of the model and its batch (default tiny)")
+    parser.add_argument("--scan", action="store_true", help="stack the layers, and apply them in a loop")
+    parser.add_argument("--checkpoint", action="store_true", help="recompute each layer in the backward pass")
     parser.add_argument("--host-optimizer", action="store_true", help="keep Adam's moments in pinned host memory")
+    parser.add_argument("--host-update", action="store_true", help="compute Adam's update on the host's CPU")
     options = parser.parse_args()
-    if BATCH % options.data or HEADS % options.model:
-        parser.error(f"JAX needs --data to divide {BATCH}, and --model to divide {HEADS}")
+    size = SIZES[options.size]
+    if size.batch % options.data or size.heads % options.model:
+        parser.error(f"JAX needs --data to divide {size.batch}, and --model to divide {size.heads}")
+    style = Style(options.scan, options.checkpoint, options.host_optimizer, options.host_update)
     mesh = make_mesh(data=options.data, model=options.model)
-    write_stablehlo(*make_step(mesh, options.host_optimizer), options.output)
+    write_stablehlo(*make_step(mesh, size, style), options.output)
 
 
 if __name__ == "__main__":
