@@ -138,6 +138,25 @@ double shardfit::kernelSeconds(const Hardware &hardware, int64_t bytes,
   return roofline(hardware, bytes, flops, hardware.f32FlopsPerSecond);
 }
 
+double shardfit::kernelSeconds(const Hardware &hardware,
+                               const KernelWork &work) {
+  auto unlessLeftOut = [](double amount, double rate) {
+    return rate > 0 ? amount / rate : 0;
+  };
+  return kernelSeconds(hardware, work.bytes, work.flops) +
+         unlessLeftOut(work.vectorOps, hardware.vectorOpsPerSecond) +
+         unlessLeftOut(work.scalarOps, hardware.scalarOpsPerSecond) +
+         unlessLeftOut(static_cast<double>(work.transposedBytes),
+                       hardware.transposedBytesPerSecond);
+}
+
+double shardfit::fftSeconds(const Hardware &hardware, int64_t bytes,
+                            double flops) {
+  return roofline(hardware, bytes, flops,
+                  hardware.fftFlopsPerSecond > 0 ? hardware.fftFlopsPerSecond
+                                                 : hardware.f32FlopsPerSecond);
+}
+
 double shardfit::matmulSeconds(const Hardware &hardware, double flops,
                                int64_t bytes, ElementType type,
                                bool allowTf32) {

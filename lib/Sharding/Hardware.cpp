@@ -25,13 +25,15 @@ struct Field {
   Quantity quantity;
   int64_t Hardware::*whole = nullptr;
   double Hardware::*real = nullptr;
+  /// A file with no base may leave it out.
+  bool isOptional = false;
 
   constexpr Field(std::string_view key, Quantity quantity,
                   int64_t Hardware::*whole)
       : key(key), quantity(quantity), whole(whole) {}
   constexpr Field(std::string_view key, Quantity quantity,
-                  double Hardware::*real)
-      : key(key), quantity(quantity), real(real) {}
+                  double Hardware::*real, bool isOptional = false)
+      : key(key), quantity(quantity), real(real), isOptional(isOptional) {}
 };
 
 using enum Quantity;
@@ -55,8 +57,14 @@ static constexpr auto fields = std::to_array<Field>({
     {"link_bytes_per_second", Rate, &Hardware::linkBytesPerSecond},
     {"network_bytes_per_second", Rate, &Hardware::networkBytesPerSecond},
     {"host_link_bytes_per_second", Rate, &Hardware::hostLinkBytesPerSecond},
-    {"host_flops_per_second", Rate, &Hardware::hostFlopsPerSecond},
-    {"host_memory_bytes_per_second", Rate, &Hardware::hostMemoryBytesPerSecond},
+    {"host_flops_per_second", Rate, &Hardware::hostFlopsPerSecond, true},
+    {"host_memory_bytes_per_second", Rate, &Hardware::hostMemoryBytesPerSecond,
+     true},
+    {"vector_ops_per_second", Rate, &Hardware::vectorOpsPerSecond, true},
+    {"scalar_ops_per_second", Rate, &Hardware::scalarOpsPerSecond, true},
+    {"transposed_bytes_per_second", Rate, &Hardware::transposedBytesPerSecond,
+     true},
+    {"fft_flops_per_second", Rate, &Hardware::fftFlopsPerSecond, true},
     {"kernel_latency_seconds", Latency, &Hardware::kernelLatencySeconds},
     {"link_latency_seconds", Latency, &Hardware::linkLatencySeconds},
     {"network_latency_factor", Factor, &Hardware::networkLatencyFactor},
@@ -127,10 +135,8 @@ static Status checkKeys(const Json &file) {
 
 static Result<Hardware> readBase(const Json &file) {
   if (!file.contains("base")) {
-    // A key with a default of its own may be left out.
     for (const Field &field : fields)
-      if (!file.contains(field.key) &&
-          (field.quantity != Rate || Hardware().*field.real == 0))
+      if (!file.contains(field.key) && !field.isOptional)
         return Error{"'" + std::string(field.key) +
                      "' is missing, and there is no 'base' to take it from"};
     return Hardware();
@@ -184,6 +190,19 @@ Result<Hardware> shardfit::parseHardware(std::string_view json,
                  ") must be more than 'reserved_bytes' (" +
                  formatByteSize(hardware->reservedBytes) + ")"};
   return hardware;
+}
+
+std::string shardfit::formatHardware(const Hardware &hardware) {
+  nlohmann::ordered_json file{{"version", newestVersion},
+                              {"name", hardware.name}};
+  for (const Field &field : fields) {
+    std::string key(field.key);
+    if (field.whole != nullptr)
+      file[key] = hardware.*field.whole;
+    else if (!field.isOptional || hardware.*field.real > 0)
+      file[key] = hardware.*field.real;
+  }
+  return file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 Result<Hardware> shardfit::loadHardware(const std::string &nameOrPath) {

@@ -20,6 +20,7 @@ add_shardfit_mlir_library(ShardfitTransforms
   Reshard/Reshard.cpp
   Reshard/SplitChooser.cpp
   Reshard/Versions.cpp
+  Schedule/KernelWork.cpp
   Schedule/OpPricer.cpp
   Schedule/Schedule.cpp
   Schedule/StreamModel.cpp
@@ -30,6 +31,7 @@ add_shardfit_mlir_library(ShardfitTransforms
 add_shardfit_mlir_library(ShardfitSimplify
   Simplify/Algebra.cpp
   Simplify/Collectives.cpp
+  Simplify/Convolution.cpp
   Simplify/HostCompute.cpp
   Simplify/HostScalars.cpp
   Simplify/HostSlices.cpp

@@ -43,6 +43,16 @@ double hostComputeSeconds(const Hardware &hardware, int64_t bytes,
                           double flops);
 /// A generated kernel that reads and writes `bytes` of device memory.
 double kernelSeconds(const Hardware &hardware, int64_t bytes, double flops = 0);
+/// What a generated kernel does. `flops` are those of a product or convolution.
+struct KernelWork {
+  int64_t bytes = 0;
+  double flops = 0;
+  double vectorOps = 0, scalarOps = 0;
+  /// Read across the rows.
+  int64_t transposedBytes = 0;
+};
+double kernelSeconds(const Hardware &hardware, const KernelWork &work);
+double fftSeconds(const Hardware &hardware, int64_t bytes, double flops);
 double matmulSeconds(const Hardware &hardware, double flops, int64_t bytes,
                      ElementType type, bool allowTf32);
 

@@ -30,6 +30,13 @@ struct Hardware {
   /// Of all other arithmetic.
   double f32FlopsPerSecond = 0;
 
+  /// What generated kernels and transforms cost beside their bytes, where that
+  /// matters, as on a CPU. Zero leaves each out. Ops are counted for each
+  /// element: those that run in vector lanes, and those that cannot.
+  double vectorOpsPerSecond = 0, scalarOpsPerSecond = 0;
+  double transposedBytesPerSecond = 0;
+  double fftFlopsPerSecond = 0;
+
   /// Between the devices of a node.
   double linkBytesPerSecond = 0;
   /// Between nodes.
@@ -56,6 +63,9 @@ Result<Hardware> loadHardware(const std::string &nameOrPath);
 
 /// Reads the text of a hardware file. `name` is used if it gives none.
 Result<Hardware> parseHardware(std::string_view json, const std::string &name);
+
+/// The text of a file that needs no base.
+std::string formatHardware(const Hardware &hardware);
 
 /// The preset of that name, in any letter case.
 std::optional<Hardware> findHardwarePreset(std::string_view name);

@@ -40,13 +40,7 @@ public:
                          int64_t operandBytes) const;
 
 private:
-  struct Work {
-    int64_t bytes = 0;
-    double flops = 0;
-  };
-
-  static Work measureKernel(mlir::Block &body);
-  OpCost priceKernel(Work work, bool onHost, int64_t linkBytes) const;
+  OpCost priceKernel(KernelWork work, bool onHost, int64_t linkBytes) const;
   OpCost priceMatmul(llvm::ArrayRef<int64_t> sizes, mlir::Type operandType,
                      mlir::Operation *op, bool allowTf32) const;
   OpCost priceFft(mlir::Operation *op, mlir::Type element,
@@ -58,8 +52,13 @@ private:
   mlir::SymbolTable symbols;
   const DeviceGrid &grid;
   const Hardware &hardware;
-  llvm::DenseMap<mlir::Attribute, Work> kernels;
+  llvm::DenseMap<mlir::Attribute, KernelWork> kernels;
 };
+
+/// Of a product or convolution; else zero.
+double countFlops(mlir::Operation *op);
+/// Of the ops of one kernel.
+KernelWork measureKernel(mlir::Block &body);
 
 Exchange toExchange(rt::ExchangeOp op, const DeviceGrid &grid);
 

@@ -151,6 +151,11 @@ struct ReduceWindow : Fuses<FusionKind::Root, Access::Repeated> {
       else
         addSlidingFactor(rule, dim, outputs);
     }
+    rule.steps =
+        static_cast<double>(tensorTypeOf(op.getResult(0)).getNumElements());
+    if (!isScan)
+      for (int64_t size : op.getWindowDimensions())
+        rule.steps *= static_cast<double>(size);
     return rule;
   }
 

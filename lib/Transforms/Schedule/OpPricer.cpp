@@ -31,52 +31,21 @@ static bool runsOnHost(Operation *op) {
   return work ? work.getStream() == Stream::Host : isComputedOnHost(op);
 }
 
-static double countFlops(Operation *op) {
-  ShardingRule rule = getShardingRule(op);
-  double flops = rule.flopsPerPoint;
-  for (const Factor &factor : rule.factors)
-    flops *= static_cast<double>(factor.size);
-  return flops;
-}
-
-OpPricer::Work OpPricer::measureKernel(Block &body) {
-  auto root = cast<FusibleOpInterface>(body.back().getPrevNode());
-  // A kernel touches no more of a large buffer than its loops have points.
-  int64_t points = 0;
-  if (root.getFusionKind() != FusionKind::Root)
-    points = tensorTypeOf(root->getResult(0)).getNumElements();
-  else
-    for (auto [i, operand] : llvm::enumerate(root->getOperands()))
-      if (root.getAccess(i) != Access::Updated)
-        points = std::max(points, tensorTypeOf(operand).getNumElements());
-
-  int64_t bytes = 0;
-  auto add = [&](Type type) {
-    if (auto tensor = dyn_cast<RankedTensorType>(type))
-      bytes += points == 0 ? bytesOf(tensor)
-                           : std::min(points, tensor.getNumElements()) *
-                                 elementBytes(tensor.getElementType());
-  };
-  llvm::for_each(body.getArgumentTypes(), add);
-  llvm::for_each(root->getResultTypes(), add);
-  return {bytes,
-          root.getFusionKind() == FusionKind::Root ? countFlops(root) : 0};
-}
-
 /// A device's kernel that reaches host memory goes at the pace of the link.
-OpCost OpPricer::priceKernel(Work work, bool onHost, int64_t linkBytes) const {
+OpCost OpPricer::priceKernel(KernelWork work, bool onHost,
+                             int64_t linkBytes) const {
   if (onHost)
     return {.seconds = hostComputeSeconds(hardware, work.bytes, work.flops),
             .flops = work.flops,
             .stream = Stream::Host};
-  return {kernelSeconds(hardware, work.bytes, work.flops) +
+  return {kernelSeconds(hardware, work) +
               (linkBytes > 0 ? hostCopySeconds(hardware, linkBytes) : 0),
           work.flops};
 }
 
 OpCost OpPricer::priceMatmul(ArrayRef<int64_t> sizes, Type operandType,
                              Operation *op, bool allowTf32) const {
-  Work work{
+  KernelWork work{
       bytesIn(op->getOperand(0)) + bytesIn(op->getOperand(1)) +
           bytesIn(isa<MatmulOp>(op) ? op->getResult(0) : op->getOperand(2)),
       2};
@@ -94,11 +63,11 @@ OpCost OpPricer::priceFft(Operation *op, Type element, int64_t length) const {
   int64_t bytes = bytesIn(op->getOperand(0));
   double points =
       static_cast<double>(bytes) / static_cast<double>(elementBytes(element));
-  OpCost cost = priceKernel(
-      {2 * bytes, 5 * points * std::log2(std::max<int64_t>(length, 1))},
-      runsOnHost(op), 0);
-  cost.flops = 0;
-  return cost;
+  double flops = 5 * points * std::log2(std::max<int64_t>(length, 1));
+  if (runsOnHost(op))
+    return {.seconds = hostComputeSeconds(hardware, 2 * bytes, flops),
+            .stream = Stream::Host};
+  return {fftSeconds(hardware, 2 * bytes, flops)};
 }
 
 Stream OpPricer::getCollectiveStream(const AxisList &axes) const {
@@ -235,7 +204,7 @@ OpCost OpPricer::estimate(Operation *op) {
   // An op amid a kernel touches no memory. This is about its share of those
   // that do.
   constexpr int64_t opsInKernel = 3;
-  Work work;
+  KernelWork work;
   for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
     work.bytes += bytesOf(value.getType());
   if (kind != FusionKind::Root)

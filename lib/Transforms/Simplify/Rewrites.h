@@ -31,6 +31,10 @@ mlir::Value buildHostRow(stablehlo::TensorBuilder &t, mlir::Value start,
 /// Copies the operands and results of the ops that the host computes.
 void placeOnHost(mlir::func::FuncOp entry);
 
+/// Writes a large convolution as `dot_general` ops.
+mlir::Value buildProducts(stablehlo::TensorBuilder &t,
+                          stablehlo::ConvolutionOp op);
+
 mlir::Value buildMatmul(stablehlo::TensorBuilder &t, stablehlo::DotGeneralOp op,
                         bool allowTf32);
 

@@ -55,7 +55,9 @@ struct Simplify : shardfit::impl::SimplifyPassBase<Simplify> {
     // Collectives go first: the transposes that they need fold into products.
     shareSubexpressions(program->entry);
     sweep(program->entry, [&](TensorBuilder &t, Operation *op) {
-      return legalizeCollective(t, op, program->grid);
+      auto convolution = dyn_cast<stablehlo::ConvolutionOp>(op);
+      return convolution ? buildProducts(t, convolution)
+                         : legalizeCollective(t, op, program->grid);
     });
     sweep(program->entry, [&](TensorBuilder &t, Operation *op) {
       auto dot = dyn_cast<stablehlo::DotGeneralOp>(op);

@@ -57,6 +57,9 @@ struct ShardingRule {
   llvm::SmallVector<int, 2> linearOperands;
   /// The work of one point of the factors' space, beside moving the tensors.
   double flopsPerPoint = 0;
+  /// For an op with loops of its own: how often its body runs in all, if that
+  /// is not once for each element of its largest operand.
+  double steps = 0;
 
   /// A rule with no factors, which keeps every tensor of `op` whole.
   static ShardingRule whole(mlir::Operation *op);
