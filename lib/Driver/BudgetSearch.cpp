@@ -50,6 +50,7 @@ private:
   LogicalResult makeForms(size_t index, const Shaping &shaping,
                           const StageReport &report);
   FailureOr<AsWritten> scheduleAsWritten(bool keepsForms);
+  double predictAsWritten() const;
   std::vector<Shaping> listShapings();
   LogicalResult explore();
   std::vector<Plan::Measure> measuresOf(const Candidate &candidate) const {
@@ -111,6 +112,21 @@ FailureOr<Search::AsWritten> Search::scheduleAsWritten(bool keepsForms) {
   return best;
 }
 
+double Search::predictAsWritten() const {
+  double seconds = HUGE_VAL;
+  for (const std::optional<Form> &form : forms) {
+    if (!form)
+      continue;
+    StreamProgram program =
+        lowerToStreams(form->fused.getStep(), hardware, limits.overlap);
+    seconds = std::min(
+        seconds,
+        simulate(schedule(program, {limits.overlap ? anyBudget : 0}).program)
+            .stepSeconds);
+  }
+  return seconds;
+}
+
 std::vector<Shaping> Search::listShapings() {
   const Form &plain = *forms.front();
   std::vector<SavingPolicy> policies = maker.listPolicies(
@@ -146,6 +162,7 @@ LogicalResult Search::explore() {
     return failure();
   if (search.onStage)
     search.onStage("fit");
+  fitter.setRival(predictAsWritten());
   std::vector<Shaping> shapings = listShapings();
   forms.resize(2 * shapings.size());
   return failableParallelForEachN(

@@ -212,14 +212,16 @@ void Compiler::addRemedies(const CompileOptions &options, Plan &plan) {
   parallelForEach(&context, proposals, [&](Proposal &proposal) {
     tryRemedy(proposal, options, plan);
   });
-  plan.remedies.clear();
   for (Proposal &proposal : proposals) {
-    Plan::Remedy &remedy = plan.remedies.emplace_back(proposal.remedy);
+    Plan::Remedy &remedy = proposal.remedy;
     if (remedy.isEstimate && !plan.fits())
       remedy.makesItFit =
           plan.peakDeviceBytes - remedy.savedBytes <= plan.budgetBytes;
   }
-  rankRemedies(plan.remedies);
+  rankRemedies(proposals);
+  plan.remedies.clear();
+  for (Proposal &proposal : proposals)
+    plan.remedies.push_back(std::move(proposal.remedy));
 }
 
 void Compiler::suggestDonation(Plan &plan, bool isShortOfMemory) {
@@ -248,6 +250,13 @@ Result<Plan> Compiler::plan(const CompileOptions &options,
   if (extras.remedies || plan.peakDeviceBytes > plan.budgetBytes)
     addRemedies(options, plan);
   return std::move(plan);
+}
+
+Result<double> Compiler::predictSeconds(const Hardware &hardware) {
+  FailureOr<Plan> plan = measurePlan(*module, hardware, /*withProfile=*/false);
+  if (failed(plan))
+    return takeErrors();
+  return plan->prediction.stepSeconds;
 }
 
 shardfit::Error Compiler::refuse(const Plan &plan) {

@@ -70,7 +70,6 @@ std::vector<SavingPolicy> FormMaker::listPolicies(int64_t hostBytes) const {
 
 LogicalResult FormMaker::finish(ModuleOp module,
                                 const StageReport &report) const {
-  constexpr int64_t anyBudget = INT64_MAX / 4;
   return success(
       succeeded(run(module, report,
                     createBufferizePass({options.hardware, options.target}))) &&

@@ -9,6 +9,9 @@
 
 namespace shardfit {
 
+/// Leaves room for the sums that the scheduler makes with it.
+constexpr int64_t anyBudget = INT64_MAX / 4;
+
 /// The choices that are made before fusion, and so before the fitter's.
 struct Shaping {
   SavingPolicy saving;

@@ -206,6 +206,22 @@ static void proposeSharding(const Signature &signature, const DeviceGrid &grid,
         "the caller must hold them that way, and their results too"));
 }
 
+/// JAX takes no argument whose dimension an axis does not divide.
+static bool canDouble(func::FuncOp step, StringAttr axis,
+                      const DeviceGrid &grid) {
+  for (auto argument : step.getOps<rt::ArgumentOp>()) {
+    ShardingAttr sharding = argument.getSharding();
+    Shape local =
+        localShape(cast<ShapedType>(argument.getWholeType()).getShape().vec(),
+                   grid.toLayout(sharding));
+    for (auto [dim, extent] : llvm::zip(sharding.getDims(), local))
+      for (AxisRefAttr ref : dim.getAxes())
+        if (ref.getName() == axis && extent % 2 != 0)
+          return false;
+  }
+  return true;
+}
+
 /// Manual regions, sub-axes and other meshes all depend on the sizes.
 static LogicalResult doubleAxis(func::FuncOp entry, size_t axis) {
   auto module = entry->getParentOfType<ModuleOp>();
@@ -278,6 +294,8 @@ std::vector<Proposal> shardfit::proposeRemedies(func::FuncOp step,
       proposeSharding(signature, *grid,
                       FlatSymbolRefAttr::get(mesh.getSymNameAttr()), axis,
                       proposals);
+    if (!canDouble(step, axis, *grid))
+      continue;
     proposals.push_back(
         {{.text = llvm::formatv("use {0} devices, with {1}={2}",
                                 2 * plan.devices, axis.getValue(), 2 * size),
@@ -286,7 +304,8 @@ std::vector<Proposal> shardfit::proposeRemedies(func::FuncOp step,
           .caveat = "only what is sharded over that axis shrinks"},
          [index = index](func::FuncOp entry, CompileOptions &) {
            return doubleAxis(entry, index);
-         }});
+         },
+         /*needsDevices=*/true});
   }
   if (plan.hostBudgetBytes != INT64_MAX && !plan.fits())
     proposals.push_back({{.text = "drop --host-memory-budget",
@@ -299,12 +318,15 @@ std::vector<Proposal> shardfit::proposeRemedies(func::FuncOp step,
   return proposals;
 }
 
-void shardfit::rankRemedies(std::vector<Plan::Remedy> &remedies) {
-  llvm::erase_if(remedies,
-                 [](const Plan::Remedy &one) { return one.savedBytes <= 0; });
+void shardfit::rankRemedies(std::vector<Proposal> &proposals) {
+  llvm::erase_if(proposals, [](const Proposal &one) {
+    return one.remedy.savedBytes <= 0;
+  });
   // Among those that are enough, time decides; among the others, bytes.
-  std::ranges::sort(remedies, {}, [](const Plan::Remedy &one) {
-    return std::tuple(one.changesResults, !one.makesItFit, one.isEstimate,
+  std::ranges::sort(proposals, {}, [](const Proposal &proposal) {
+    const Plan::Remedy &one = proposal.remedy;
+    return std::tuple(one.changesResults, !one.makesItFit,
+                      proposal.needsDevices, one.isEstimate,
                       one.makesItFit ? one.addedSeconds : 0, -one.savedBytes,
                       one.text);
   });

@@ -15,6 +15,7 @@ struct Proposal {
   /// Changes a freshly imported copy of the program, in any context. It is
   /// null for a remedy that the compiler cannot try, and may fail.
   std::function<mlir::LogicalResult(mlir::func::FuncOp, CompileOptions &)> edit;
+  bool needsDevices = false;
 };
 
 /// With estimated figures; the remedy saves nothing if there is nothing to
@@ -26,7 +27,7 @@ std::vector<Proposal> proposeRemedies(mlir::func::FuncOp step,
                                       const Plan &plan);
 
 /// Drops those that save nothing, and puts the best first.
-void rankRemedies(std::vector<Plan::Remedy> &remedies);
+void rankRemedies(std::vector<Proposal> &proposals);
 
 } // namespace shardfit
 

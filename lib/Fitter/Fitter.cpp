@@ -50,6 +50,20 @@ static std::vector<int64_t> chooseLimits(const Step &step, int64_t least,
   return {least};
 }
 
+double Fitter::countedSeconds(const Candidate &candidate) const {
+  constexpr double margin = 1.03;
+  bool barelyWins = candidate.seconds < rivalSeconds &&
+                    rivalSeconds < margin * candidate.seconds;
+  return barelyWins ? margin * rivalSeconds : candidate.seconds;
+}
+
+/// Of equals, the one that changes least comes first.
+std::tuple<double, double, int, int, int64_t>
+Fitter::rankByTime(const Candidate &candidate) const {
+  return {countedSeconds(candidate), candidate.seconds, candidate.variant,
+          candidate.rung, candidate.liveLimit};
+}
+
 /// The time of the quickest candidate that needs no more than this.
 double Fitter::findSecondsToBeat(int64_t deviceBytes) const {
   std::scoped_lock lock(mutex);
@@ -57,7 +71,7 @@ double Fitter::findSecondsToBeat(int64_t deviceBytes) const {
   for (const Candidate &candidate : candidates)
     if (candidate.deviceBytes <= deviceBytes &&
         candidate.hostBytes <= options.hostBudget)
-      seconds = std::min(seconds, candidate.seconds);
+      seconds = std::min(seconds, countedSeconds(candidate));
   return seconds;
 }
 
@@ -74,17 +88,17 @@ bool Fitter::evaluate(const Rung &rung, int64_t budget) {
 
   for (int64_t limit :
        chooseLimits(*rung.step, rung.leastLiveBytes, rung.number == 0)) {
-    if (fixed + limit > budget ||
+    if (fixed + rung.leastLiveBytes > budget ||
         (!options.overlap && limit > rung.leastLiveBytes))
       break;
     Schedule planned =
         schedule(program, {.deviceArenaLimit = limit, .isFrugal = false});
     double seconds = simulate(planned.program).stepSeconds;
     std::scoped_lock lock(mutex);
-    candidates.push_back({rung.step, rung.variant.number, rung.number, limit,
-                          fixed + std::max(limit, planned.deviceArenaBytes),
-                          rung.variant.fixedHostBytes + planned.hostArenaBytes,
-                          seconds});
+    candidates.push_back(
+        {rung.step, rung.variant.number, rung.number, limit,
+         fixed + std::max(rung.leastLiveBytes, planned.deviceArenaBytes),
+         rung.variant.fixedHostBytes + planned.hostArenaBytes, seconds});
   }
   return true;
 }
@@ -105,12 +119,6 @@ void Fitter::add(const Step &step, const Variant &variant) {
       rungs.push_back(std::move(rung));
     return goesOn;
   });
-}
-
-/// Of equals, the one that changes least comes first.
-static auto rankByTime(const Candidate &candidate) {
-  return std::tuple(candidate.seconds, candidate.variant, candidate.rung,
-                    candidate.liveLimit);
 }
 
 const Candidate *Fitter::findQuickest() const {
@@ -142,12 +150,13 @@ const Candidate &Fitter::findLeanest() {
 
 std::vector<Candidate> Fitter::listFrontier() const {
   std::vector<Candidate> sorted = candidates, frontier;
-  std::ranges::sort(sorted, {}, [](const Candidate &candidate) {
+  std::ranges::sort(sorted, {}, [&](const Candidate &candidate) {
     return std::pair(candidate.deviceBytes, rankByTime(candidate));
   });
   for (const Candidate &candidate : sorted)
     if (candidate.hostBytes <= options.hostBudget &&
-        (frontier.empty() || candidate.seconds < frontier.back().seconds))
+        (frontier.empty() ||
+         rankByTime(candidate) < rankByTime(frontier.back())))
       frontier.push_back(candidate);
   std::ranges::reverse(frontier);
   return frontier;

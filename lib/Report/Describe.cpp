@@ -4,6 +4,7 @@
 
 #include "shardfit/Dialect/Runtime/Runtime.h"
 #include "shardfit/Dialect/Shardfit/Locations.h"
+#include "shardfit/Rules/ShardBuilder.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -55,7 +56,21 @@ static BufferRole findRole(Value buffer, Operation *writer) {
                                               : BufferRole::Computed;
 }
 
-Profile::Buffer shardfit::describeBuffer(Value buffer, Operation *writer) {
+/// A buffer may hold a stack of shards, or a slice of one.
+static std::string describeShare(int64_t bytes, Type whole,
+                                 const Layout &layout) {
+  int64_t shard = bytesOf(shardType(whole, layout));
+  std::string share;
+  if (shard > 0 && bytes > shard)
+    share =
+        bytes % shard == 0 ? std::to_string(bytes / shard) + " x " : "made of ";
+  else if (bytes < shard)
+    share = "part of ";
+  return share + llvm::formatv("{0}", whole).str();
+}
+
+Profile::Buffer shardfit::describeBuffer(Value buffer, Operation *writer,
+                                         const DeviceGrid &grid) {
   Operation *op = buffer.getDefiningOp();
   Profile::Buffer result{.bytes = rt::bufferTypeOf(buffer).getBytes(),
                          .location = describeLocation(op->getLoc())};
@@ -75,7 +90,8 @@ Profile::Buffer shardfit::describeBuffer(Value buffer, Operation *writer) {
     auto type = whole ? whole.getAs<TypeAttr>("type") : nullptr;
     auto sharding = whole ? whole.getAs<ShardingAttr>("sharding") : nullptr;
     if (type && sharding && result.role != BufferRole::Workspace) {
-      result.shape = llvm::formatv("{0}", type.getValue());
+      result.shape =
+          describeShare(result.bytes, type.getValue(), grid.toLayout(sharding));
       result.sharding = describeSharding(sharding);
     }
   }

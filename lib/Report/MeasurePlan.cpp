@@ -38,7 +38,7 @@ static bool lastsAllStep(Value buffer) {
 }
 
 static std::vector<Plan::Buffer>
-findLargestBuffers(const StreamModel &model,
+findLargestBuffers(const StreamModel &model, const DeviceGrid &grid,
                    const DenseMap<Value, Operation *> &writers) {
   constexpr size_t mostListed = 10;
   SmallVector<std::pair<int64_t, size_t>> live;
@@ -52,12 +52,45 @@ findLargestBuffers(const StreamModel &model,
   std::vector<Plan::Buffer> buffers;
   for (size_t index :
        llvm::make_second_range(ArrayRef(live).take_front(mostListed)))
-    buffers.push_back(describeBuffer(model.buffers[index],
-                                     writers.lookup(model.buffers[index])));
+    buffers.push_back(describeBuffer(
+        model.buffers[index], writers.lookup(model.buffers[index]), grid));
   return buffers;
 }
 
-static Profile makeProfile(const StreamModel &model, OpPricer &pricer,
+/// The rounds that are not shown get one span on each stream, as long as that
+/// stream is busy in them.
+static void addOtherRounds(Operation *loop, const StepTrace::Span &rest,
+                           OpPricer &pricer, Profile &profile) {
+  std::array<Profile::Span, streamCount> spans;
+  std::function<void(Operation *, int64_t)> add = [&](Operation *op,
+                                                      int64_t runs) {
+    for (Region &region : op->getRegions())
+      for (Operation &inner : region.front())
+        add(&inner, runs * getTripCount(&inner).value_or(1));
+    if (auto work = dyn_cast<rt::StreamOpInterface>(op)) {
+      OpCost cost = pricer.price(op);
+      Profile::Span &span = spans[static_cast<size_t>(work.getStream())];
+      span.stream = work.getStream();
+      span.seconds += static_cast<double>(runs) * cost.seconds;
+      span.bytes += runs * (cost.collectiveBytes + cost.hostCopyBytes);
+    }
+  };
+  int64_t rounds = getTripCount(loop).value_or(1) - StepTrace::shownRounds;
+  add(loop, rounds);
+  for (Profile::Span &span : spans) {
+    if (span.seconds <= 0)
+      continue;
+    span.start = rest.start;
+    span.seconds = std::min(span.seconds, rest.finish - rest.start);
+    span.name =
+        "the loop's other " + std::to_string(rounds) + " rounds, together";
+    span.location = describeLocation(loop->getLoc());
+    profile.spans.push_back(std::move(span));
+  }
+}
+
+static Profile makeProfile(const StreamModel &model, const DeviceGrid &grid,
+                           OpPricer &pricer,
                            const DenseMap<Value, Operation *> &writers,
                            double stepSeconds) {
   StepTrace trace = traceStep(model.schedule.program);
@@ -66,19 +99,22 @@ static Profile makeProfile(const StreamModel &model, OpPricer &pricer,
     if (span.op < 0 || isa<rt::ClaimOp>(model.ops[span.op]))
       continue;
     Operation *op = model.ops[span.op];
+    if (isControlFlow(op)) {
+      addOtherRounds(op, span, pricer, profile);
+      continue;
+    }
     OpCost cost = pricer.price(op);
-    bool isLoop = isControlFlow(op);
-    profile.spans.push_back(
-        {isLoop ? Stream::Compute : cast<rt::StreamOpInterface>(op).getStream(),
-         span.start, span.finish - span.start,
-         isLoop ? "the loop's other rounds" : rt::describeCall(op),
-         describeLocation(op->getLoc()),
-         cost.collectiveBytes + cost.hostCopyBytes});
+    profile.spans.push_back({cast<rt::StreamOpInterface>(op).getStream(),
+                             span.start, span.finish - span.start,
+                             rt::describeCall(op),
+                             describeLocation(op->getLoc()),
+                             cost.collectiveBytes + cost.hostCopyBytes});
   }
   auto add = [&](Value buffer, double from, double until) {
     if (!isOnDevice(buffer))
       return;
-    profile.buffers.push_back(describeBuffer(buffer, writers.lookup(buffer)));
+    profile.buffers.push_back(
+        describeBuffer(buffer, writers.lookup(buffer), grid));
     profile.buffers.back().from = from;
     profile.buffers.back().until = until;
   };
@@ -121,9 +157,9 @@ FailureOr<Plan> shardfit::measurePlan(ModuleOp module, const Hardware &hardware,
   StreamModel model(*step, *grid, &pricer);
   plan.prediction = simulate(model.schedule.program);
   DenseMap<Value, Operation *> writers = findWriters(model);
-  plan.largestBuffers = findLargestBuffers(model, writers);
+  plan.largestBuffers = findLargestBuffers(model, *grid, writers);
   if (withProfile)
     plan.profile =
-        makeProfile(model, pricer, writers, plan.prediction.stepSeconds);
+        makeProfile(model, *grid, pricer, writers, plan.prediction.stepSeconds);
   return plan;
 }

@@ -5,6 +5,8 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <cmath>
+
 using namespace shardfit;
 using llvm::formatv;
 
@@ -60,7 +62,7 @@ static void printRemedies(llvm::raw_ostream &os, const Plan &plan) {
   constexpr const char *row = "  {0,10}  {1,10}  {2,-4}  {3,-7}  {4}\n";
   if (plan.remedies.empty())
     return;
-  os << "Remedies, the best first\n"
+  os << "Remedies, the best first, each against that leanest plan\n"
      << formatv(row, "saves", "step", "fits", "results", "remedy and caveat");
   for (const Plan::Remedy &remedy : plan.remedies) {
     os << formatv(row, formatByteSize(remedy.savedBytes),
@@ -79,7 +81,7 @@ static std::string summarize(const std::vector<Plan::Measure> &measures) {
   parts.reserve(measures.size());
   for (const Plan::Measure &measure : measures)
     parts.push_back(formatByteSize(measure.bytes) + " " + measure.kind);
-  return parts.empty() ? "as written" : llvm::join(parts, ", ");
+  return llvm::join(parts, ", ");
 }
 
 std::string shardfit::formatPlanText(const Plan &plan) {
@@ -121,28 +123,52 @@ std::string shardfit::formatPlanText(const Plan &plan) {
   printHolders(os, plan, 5);
   for (const Plan::Remedy &remedy : plan.remedies)
     if (!remedy.changesResults)
-      os << "To save about " << formatByteSize(remedy.savedBytes) << ", "
+      os << "To save about " << formatByteSize(remedy.savedBytes)
+         << (plan.measures.empty() ? ", " : " of what it needs as written, ")
          << printable(remedy.text) << ".\n";
   return text;
 }
 
+/// Rounded up, so that it can be given as the budget.
+static std::string formatBudget(int64_t bytes) {
+  for (int64_t shown = bytes;; shown += shown / 2000 + 1) {
+    std::string text = formatByteSize(shown);
+    if (Result<int64_t> read = parseByteSize(text); !read || *read >= bytes)
+      return text;
+  }
+}
+
 std::string shardfit::formatSweep(const Plan &plan) {
   constexpr const char *row = "  {0,10}  {1,10}  {2,7}  {3}\n";
-  constexpr size_t mostRows = 20;
+  constexpr double mostRows = 24;
   std::string text;
   llvm::raw_string_ostream os(text);
   os << "Step time against budget\n"
      << formatv(row, "budget", "step", "", "plan");
-  size_t count = plan.sweep.size(), shown = std::min(count, mostRows);
-  for (size_t i = 0; i < shown; ++i) {
-    const Plan::SweepPoint &point =
-        plan.sweep[i == 0 ? 0 : i * (count - 1) / (shown - 1)];
-    double first = plan.sweep.front().stepSeconds;
-    os << formatv(
-        row, formatByteSize(point.budgetBytes),
-        formatSeconds(point.stepSeconds),
-        formatv("{0:f2}x", first > 0 ? point.stepSeconds / first : 1).str(),
-        summarize(point.measures));
+  if (plan.sweep.empty())
+    return text;
+  const Plan::SweepPoint &first = plan.sweep.front(), &last = plan.sweep.back();
+  double spacing = std::pow(static_cast<double>(last.budgetBytes + 1) /
+                                static_cast<double>(first.budgetBytes + 1),
+                            1 / mostRows);
+  double next = HUGE_VAL;
+  for (const Plan::SweepPoint &point : plan.sweep) {
+    auto budget = static_cast<double>(point.budgetBytes);
+    if (&point != &first && &point != &last &&
+        (budget > next ||
+         formatBudget(point.budgetBytes) == formatBudget(last.budgetBytes)))
+      continue;
+    next = budget * std::min(spacing, 0.99);
+    std::string what = summarize(point.measures);
+    if (what.empty())
+      what = &point == &first ? "as written" : "reordered";
+    os << formatv(row, formatBudget(point.budgetBytes),
+                  formatSeconds(point.stepSeconds),
+                  formatv("{0:f2}x", first.stepSeconds > 0
+                                         ? point.stepSeconds / first.stepSeconds
+                                         : 1)
+                      .str(),
+                  what);
   }
   return text;
 }

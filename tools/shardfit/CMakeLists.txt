@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(shardfit Commands.cpp shardfit.cpp)
+add_executable(shardfit Calibrate.cpp Commands.cpp Probes.cpp shardfit.cpp)
 shardfit_set_options(shardfit)
 shardfit_use_mlir(shardfit)
 # Parsing flags needs no speed, and CLI11 is slow to optimize.

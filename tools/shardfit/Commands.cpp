@@ -3,6 +3,7 @@
 #include "Commands.h"
 
 #include "shardfit/Driver/Compiler.h"
+#include "shardfit/Runtime/Launcher.h"
 #include "shardfit/Support/Files.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -27,6 +28,9 @@ namespace {
 class Job {
 public:
   explicit Job(const CommandLine &line) : line(line) {
+    // Every rank compiles the same program, and one speaks for all.
+    if (Launch::detect().rank != 0)
+      return;
     compiler.onWarning = [this](llvm::StringRef text) {
       clearProgress();
       llvm::errs() << text << '\n';
@@ -147,8 +151,12 @@ Status shardfit::compileCommand(const CommandLine &line) {
 
 static Target chooseTarget(int64_t devices) {
   CudaDeviceCount gpus = countCudaDevices();
+  Launch launch = Launch::detect();
+  devices = launch.devicesHere(devices);
   if (gpus.count >= devices)
     return Target::Cuda;
+  if (launch.rank != 0)
+    return Target::Cpu;
   llvm::errs() << "note: running on the CPU: ";
   if (gpus.count == 0)
     llvm::errs() << gpus.reason << '\n';

@@ -23,6 +23,8 @@ struct CommandLine {
   std::string planJsonPath, htmlPath, planTracePath, outputPath;
   Emit emit = Emit::Artifact;
   bool explain = false, sweep = false, check = false;
+  /// To calibrate with; 0 for one on each core or GPU.
+  int64_t devices = 0;
   RunCommandOptions run;
 };
 
@@ -30,6 +32,7 @@ struct CommandLine {
 Status planCommand(const CommandLine &line);
 Status compileCommand(const CommandLine &line);
 Status compileAndRunCommand(const CommandLine &line);
+Status calibrateCommand(const CommandLine &line);
 
 } // namespace shardfit
 

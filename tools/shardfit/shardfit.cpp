@@ -123,6 +123,25 @@ static int runTool(int argc, char **argv) {
   run.add_flag("--check", line.check,
                "Compare the results with the unpartitioned program's");
 
+  CLI::App &calibrate = *app.add_subcommand(
+      "calibrate", "Measure this machine, and write a hardware file");
+  calibrate.add_option("-o,--output", line.outputPath, "- is standard output")
+      ->type_name("FILE")
+      ->required();
+  addChoice<Target>(calibrate, "--target", line.target,
+                    {{"cpu", Target::Cpu}, {"cuda", Target::Cuda}},
+                    "Default: cuda if there is a GPU");
+  calibrate
+      .add_option("--devices", line.devices,
+                  "How many run at once (default: one on each core or GPU)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  calibrate
+      .add_option("--hardware", line.hardware,
+                  "Supplies sizes and the network (default: cpu or h100)")
+      ->type_name("NAME|FILE")
+      ->each([&line](const std::string &) { line.hasPlanFlags = true; });
+
   try {
     app.parse(argc, argv);
     if (line.emit == Emit::Ptx && line.target == Target::Cpu)
@@ -136,6 +155,8 @@ static int runTool(int argc, char **argv) {
     command = planCommand;
   else if (compile)
     command = compileCommand;
+  else if (calibrate)
+    command = calibrateCommand;
   Status status = command(line);
   if (status)
     return 0;

@@ -42,6 +42,8 @@ public:
   /// Succeeds even if the plan is over its budget.
   Result<Plan> plan(const CompileOptions &options,
                     const PlanExtras &extras = {});
+  /// The planned step, on other hardware.
+  Result<double> predictSeconds(const Hardware &hardware);
   /// The error for a plan that does not fit.
   Error refuse(const Plan &plan);
 

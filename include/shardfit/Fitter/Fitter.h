@@ -48,6 +48,11 @@ public:
   Fitter(const Hardware &hardware, const FitOptions &options)
       : hardware(hardware), options(options) {}
 
+  /// Call this first, if larger budgets get a plan of the caller's own. A
+  /// candidate that barely beats it is passed over, or more memory would be
+  /// slower. One that clearly does is too good to lose.
+  void setRival(double seconds) { rivalSeconds = seconds; }
+
   /// Several threads may call this at once. The results do not depend on their
   /// order.
   void add(const Step &step, const Variant &variant);
@@ -69,10 +74,14 @@ private:
   };
 
   bool evaluate(const Rung &rung, int64_t budget);
+  double countedSeconds(const Candidate &candidate) const;
+  std::tuple<double, double, int, int, int64_t>
+  rankByTime(const Candidate &candidate) const;
   double findSecondsToBeat(int64_t deviceBytes) const;
 
   const Hardware &hardware;
   FitOptions options;
+  double rivalSeconds = 0;
   mutable std::mutex mutex;
   std::vector<Candidate> candidates;
   /// For `findLeanest`, which may need those that the budget let it skip.

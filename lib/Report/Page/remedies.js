@@ -4,6 +4,9 @@ function showRemedies({ remedies, fits, peakDeviceBytes, budgetBytes }) {
   // They are what the reader of a plan that does not fit came for.
   if (!fits) byId("summary").after(byId("remedies"));
 
+  const baseline = fits ? "the program as written, with no budget" : "the leanest plan, which this page shows";
+  byId("remedies-title").after(element("span.note", `Against ${baseline}`));
+
   const largest = maxOf(remedies, (remedy) => remedy.savedBytes);
   const isEnough = (remedy) => !fits && remedy.savedBytes >= peakDeviceBytes - budgetBytes;
   const describe = (remedy) =>

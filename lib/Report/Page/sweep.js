@@ -96,7 +96,7 @@ function showSweep({ sweep, budgetBytes }) {
     element(
       "span",
       ...point.measures.flatMap((measure, i) => [i > 0 && ", ", element("span.unbroken", describeMeasure(measure))]),
-      point.measures.length === 0 && note("Nothing"),
+      point.measures.length === 0 && note("Nothing but the order of the ops"),
       " ",
       point === current && element("span.tag.good", "this budget"),
     );
