@@ -38,6 +38,7 @@ BUILD_PACKAGES = (
     "openmpi-bin",
     "zlib1g-dev",
 )
+TEST_PACKAGES = ("chromium",)
 LINT_PACKAGES = ("clang-format-22", "clang-tidy-22", "git", "shellcheck")
 
 NUMPY = {"numpy": "2.4.6"}

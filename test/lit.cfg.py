@@ -51,6 +51,8 @@ if succeeds(f"{unshare} --net --uts ip link add name near type veth peer name fa
     config.available_features.add("network-namespaces")
 if succeeds(f"{unshare} --mount mount -t tmpfs tmpfs {build}"):
     config.available_features.add("mount-namespaces")
+if shutil.which("chromium"):
+    config.available_features.add("chromium")
 if Path(config.ptxas).exists():
     config.available_features.add("ptxas")
 find_jax = "import importlib.util, sys; sys.exit(importlib.util.find_spec('jax') is None)"

@@ -45,14 +45,14 @@ func.func @main(
 // RT-NEXT: shardfit_rt.record 0 on upload
 // RT-NEXT: shardfit_rt.wait 0 on compute
 // RT-NEXT: shardfit_rt.matmul tf32 %0, %3 -> %4 sizes [1, 8, 16, 16] of f32 into f32 on compute
-// RT-NEXT: shardfit_rt.record 1 on compute
-// RT-NEXT: shardfit_rt.wait 1 on node
+// RT-NEXT: shardfit_rt.record 0 on compute
+// RT-NEXT: shardfit_rt.wait 0 on node
 // RT-NEXT: shardfit_rt.reduce_scatter %4 -> %5 over <@m, {x}> sum of f32 on node
 // RT-NEXT: shardfit_rt.record 0 on node
 // RT-NEXT: shardfit_rt.wait 0 on compute
 // RT-NEXT: shardfit_rt.launch @tanh_1(%5) -> (%5) on compute
-// RT-NEXT: shardfit_rt.record 1 on compute
-// RT-NEXT: shardfit_rt.wait 1 on download
+// RT-NEXT: shardfit_rt.record 0 on compute
+// RT-NEXT: shardfit_rt.wait 0 on download
 // RT-NEXT: shardfit_rt.copy %5 -> %2 on download
 // RT-NEXT: shardfit_rt.record 0 on download
 // RT-NEXT: shardfit_rt.wait 0 on compute

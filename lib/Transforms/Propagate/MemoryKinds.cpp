@@ -57,7 +57,25 @@ static SmallVector<Value, 3> stackedInto(OpOperand &use) {
              : SmallVector<Value, 3>();
 }
 
-DenseMap<Value, MemoryKind> shardfit::findHostValues(func::FuncOp entry) {
+/// Whether a counted loop only writes whole rows of it, one each round.
+static bool isStack(const CarriedValue &carried) {
+  Value argument = carried.arguments.front();
+  auto update = argument.hasOneUse()
+                    ? dyn_cast<FusibleOpInterface>(*argument.user_begin())
+                    : nullptr;
+  return update && update->getNumOperands() > 2 &&
+         update->getNumRegions() == 0 && rankOf(argument) > 0 &&
+         update->getOperand(0) == argument &&
+         update.getAccess(0) == Access::Updated && update->hasOneUse() &&
+         carried.yields.front()->get() == update->getResult(0) &&
+         update->getOperand(1).getType() ==
+             withExtent(tensorTypeOf(argument), 0, 1) &&
+         getTripCount(carried.result.getDefiningOp()) == shapeOf(argument)[0];
+}
+
+DenseMap<Value, MemoryKind>
+shardfit::findHostValues(func::FuncOp entry,
+                         function_ref<bool(Value)> hasAllRows) {
   DenseMap<Value, MemoryKind> kinds;
   SmallVector<Value> worklist;
   auto place = [&](Value value, std::optional<MemoryKind> kind) {
@@ -93,10 +111,27 @@ DenseMap<Value, MemoryKind> shardfit::findHostValues(func::FuncOp entry) {
                                                          shardingAttrName);
     return sharding ? sharding.getKindOrDevice() : MemoryKind::Device;
   };
+  auto isWantedOnHost = [&](Value value) {
+    return !value.use_empty() &&
+           llvm::all_of(value.getUses(), [&](OpOperand &use) {
+             return isOnHost(wantedBy(use));
+           });
+  };
   for (Value value : llvm::reverse(undecided))
-    if (!value.use_empty() &&
-        llvm::all_of(value.getUses(),
-                     [&](OpOperand &use) { return isOnHost(wantedBy(use)); }))
+    if (isWantedOnHost(value))
       place(value, wantedBy(*value.use_begin()));
+
+  // A stack that only goes to the host is built there, a row at a time.
+  entry.walk([&](Operation *op) {
+    if (!getTripCount(op))
+      return;
+    for (const CarriedValue &carried : getCarriedValues(op)) {
+      if (!isWantedOnHost(carried.result) || !isStack(carried) ||
+          !hasAllRows(carried.result))
+        continue;
+      place(carried.result, wantedBy(*carried.result.use_begin()));
+      place(carried.arguments.front(), kinds.lookup(carried.result));
+    }
+  });
   return kinds;
 }

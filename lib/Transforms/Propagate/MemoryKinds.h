@@ -9,9 +9,11 @@ namespace shardfit {
 
 /// The values that are in host memory, with their kinds. An op that computes
 /// gives its result on the device. One that only passes a value on follows its
-/// source, or else its users if they all want the host.
+/// source, or else its users if they all want the host. So does a scan's stack,
+/// if `hasAllRows` says that its first dimension is not split.
 llvm::DenseMap<mlir::Value, MemoryKind>
-findHostValues(mlir::func::FuncOp entry);
+findHostValues(mlir::func::FuncOp entry,
+               llvm::function_ref<bool(mlir::Value)> hasAllRows);
 
 } // namespace shardfit
 

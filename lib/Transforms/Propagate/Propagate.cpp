@@ -202,7 +202,9 @@ void Propagator::writeOrigins(Operation *op) {
 }
 
 void Propagator::writeBack() {
-  DenseMap<Value, MemoryKind> kinds = findHostValues(entry);
+  DenseMap<Value, MemoryKind> kinds = findHostValues(entry, [&](Value value) {
+    return graph.getTensor(tensors.at(value)).layout.dims.front().empty();
+  });
   auto shardingOf = [&](Value value) -> Attribute {
     return grid.toSharding(graph.getTensor(tensors.at(value)).layout,
                            kinds.lookup(value));

@@ -90,8 +90,13 @@ void Causes::reportGather(OpOperand &use, const ReshardCause &cause) {
   bool isWeight = isStoredWeight(use.get()) && fusible &&
                   (getShardingRule(user).flopsPerPoint > 0 ||
                    fusible.getFusionKind() != FusionKind::Root);
+  // The indices of a lookup are a trifle beside its table.
+  constexpr int64_t trifle = 1024;
+  bool isTrifle = llvm::any_of(user->getOperands(), [&](Value other) {
+    return bytesOf(other.getType()) / trifle > bytes;
+  });
   if (policy == GatherPolicy::Allow || bytes < notableGatherBytes || isAsked ||
-      isWeight || !reported.insert(user->getLoc()).second)
+      isWeight || isTrifle || !reported.insert(user->getLoc()).second)
     return;
 
   failed |= policy == GatherPolicy::Error;

@@ -158,6 +158,13 @@ void PhaseBuilder::buildMember(Operation *op,
   }
   for (unsigned result = 0; result < op->getNumResults(); ++result)
     b.resultLayouts.push_back(rule.resultLayout(result, split));
+  // A mask's range counts from the start of its own slice.
+  if (auto mask = dyn_cast<MaskOp>(op);
+      mask && mask.getDim() == static_cast<uint64_t>(member.factor)) {
+    Value start = b.blockOffset(axes, shapeOf(b.operands[0])[member.factor]);
+    for (Value &bound : llvm::drop_begin(b.operands, 2))
+      bound = arith::SubIOp::create(b, bound, start);
+  }
   auto withRule = dyn_cast<ShardingRuleOpInterface>(op);
   slices.map(op->getResults(),
              withRule ? withRule.partition(b) : cloneOnShards(b));

@@ -17,10 +17,9 @@ ShardingRule shardfit::getSlicingRule(Operation *op) {
   if (!isa<MaskOp, ResizeOp, LocalSliceOp>(op))
     return getShardingRule(op);
   ShardingRule rule = ShardingRule::elementwise(op);
-  auto own = op->getAttrOfType<IntegerAttr>("dim");
-  for (auto [dim, factor] : llvm::enumerate(rule.factors))
-    if (factor.size != shapeOf(op->getOperand(0))[dim] ||
-        (own && own.getValue() == dim))
+  for (auto [factor, extent] :
+       llvm::zip(rule.factors, shapeOf(op->getOperand(0))))
+    if (factor.size != extent)
       factor.kind = FactorKind::Whole;
   return rule;
 }

@@ -43,6 +43,11 @@ std::optional<Stack> Stack::match(scf::ForOp loop, unsigned carried) {
   return Stack{carried, update, *isReversed};
 }
 
+bool Stack::isDirect() const {
+  return isa<BlockArgument>(update->getOperand(0)) &&
+         !isa<CopyStartOp>(*update->user_begin());
+}
+
 Value ScanPair::rowOf(const Stack &stack) {
   Value row = stack.update->getOperand(1);
   while (Operation *op = row.getDefiningOp()) {
@@ -83,10 +88,7 @@ SmallVector<ScanPair> shardfit::findScanPairs(Block &block) {
     for (OpResult result : forward.getResults()) {
       std::optional<Stack> stack =
           Stack::match(forward, result.getResultNumber());
-      if (!stack ||
-          isa_and_nonnull<CopyDoneOp>(
-              stack->update.getOperand().getDefiningOp()) ||
-          isa<CopyStartOp>(*stack->update->user_begin()))
+      if (!stack || !stack->isDirect())
         continue;
       auto [backward, readsReversed] = findReader(result);
       if (!backward || taken.contains(forward) || taken.contains(backward))

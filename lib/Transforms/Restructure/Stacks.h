@@ -15,6 +15,9 @@ namespace shardfit {
 struct Stack {
   static std::optional<Stack> match(mlir::scf::ForOp loop, unsigned carried);
 
+  /// It is not copied to or from the host around its update.
+  bool isDirect() const;
+
   unsigned carried = 0;
   stablehlo::DynamicUpdateSliceOp update;
   bool isReversed = false;

@@ -108,6 +108,11 @@ void PairRewriter::readRowsFrom(const Stack &stack) {
   for (Operation *slice :
        llvm::to_vector(pair.forward.getResult(stack.carried).getUsers())) {
     OpBuilder builder(slice);
+    // A row that is itself a stack must reach its own reader unchanged.
+    for (Operation *user : slice->getUsers())
+      if (isa<hlo::ReshapeOp>(user) &&
+          user->getResult(0).getType() == row.getType())
+        user->getResult(0).replaceAllUsesWith(row);
     slice->getResult(0).replaceAllUsesWith(
         hlo::TensorBuilder(builder, slice->getLoc())
             .reshape(row, shapeOf(slice->getResult(0))));
@@ -125,9 +130,13 @@ void PairRewriter::rewrite(const SavedValues &choice) {
     if (model.round.values[saved.value].isFixed)
       continue;
     stacked.push_back(saved);
+    // Only an op's location says what the value is.
+    Value named = model.values[saved.value];
+    if (auto carried = dyn_cast<BlockArgument>(named))
+      named = pair.forward.getTiedLoopYieldedValue(carried)->get();
     inits.push_back(EmptyOp::create(
-        before, model.values[saved.value].getLoc(),
-        withExtent(rowTypeOf(saved), 0, pair.rounds), saved.isOnHost));
+        before, named.getLoc(), withExtent(rowTypeOf(saved), 0, pair.rounds),
+        saved.isOnHost));
   }
   unsigned firstNew = pair.forward.getNumResults();
   pair.forward = changeCarried(pair.forward, BitVector(firstNew, true), inits);
@@ -178,29 +187,59 @@ static void count(const ScanPair &pair, const RoundModel &model,
       savings.recomputed.add(pair.rounds, value.bytes);
 }
 
-/// An inner pair goes first, so that an outer one recomputes its leaner form.
-static void forEachPair(func::FuncOp entry, const DeviceGrid &grid,
-                        const Hardware &hardware,
-                        function_ref<bool(ScanPair &, RoundModel &)> change) {
-  SmallVector<Block *> blocks;
-  entry.walk([&](Block *block) {
-    if (!block->getOps<scf::ForOp>().empty())
-      blocks.push_back(block);
-  });
-  if (blocks.empty())
-    return;
-  OpPricer pricer(entry->getParentOfType<ModuleOp>(), grid, hardware);
-  std::optional<Variance> variance;
-  for (Block *block : blocks) {
-    for (ScanPair &pair : findScanPairs(*block)) {
+/// Drops the stacks that nothing reads, from a loop that is now recomputed.
+static void dropUnreadStacks(scf::ForOp loop) {
+  BitVector kept(loop.getNumResults(), true);
+  for (OpResult result : loop.getResults()) {
+    std::optional<Stack> stack = Stack::match(loop, result.getResultNumber());
+    if (!stack || !stack->isDirect() || !result.use_empty())
+      continue;
+    stack->update.replaceAllUsesWith(stack->update.getOperand());
+    stack->update.erase();
+    kept.reset(stack->carried);
+  }
+  if (!kept.all())
+    changeCarried(loop, kept, {});
+}
+
+namespace {
+/// An outer pair goes first: once it recomputes an inner forward loop, that
+/// pairs with the inner backward one.
+class PairWalker {
+public:
+  /// Gives whether it has changed the program.
+  using Visit = function_ref<bool(ScanPair &, RoundModel &)>;
+
+  PairWalker(func::FuncOp entry, const DeviceGrid &grid,
+             const Hardware &hardware)
+      : entry(entry), grid(grid), hardware(hardware),
+        pricer(entry->getParentOfType<ModuleOp>(), grid, hardware) {}
+
+  void walk(Block &block, Visit visit) {
+    for (ScanPair &pair : findScanPairs(block)) {
       if (!variance)
         variance.emplace(entry, grid);
       RoundModel model(pair, pricer, *variance, hardware);
-      if (change(pair, model))
-        variance.reset();
+      if (!visit(pair, model))
+        continue;
+      variance.reset();
+      eraseDeadOps(pair.forward.getRegion());
+      eraseDeadOps(pair.backward.getRegion());
     }
+    for (Operation &op : block)
+      if (isControlFlow(&op))
+        for (Region &region : op.getRegions())
+          walk(region.front(), visit);
   }
-}
+
+private:
+  func::FuncOp entry;
+  const DeviceGrid &grid;
+  const Hardware &hardware;
+  OpPricer pricer;
+  std::optional<Variance> variance;
+};
+} // namespace
 
 /// Gives a pair what is left of the host's memory.
 static SavedValues choose(const LoopRound &round, int64_t rounds,
@@ -216,13 +255,15 @@ void shardfit::unstack(func::FuncOp entry, const DeviceGrid &grid,
                        const Hardware &hardware, const SavingPolicy &policy,
                        Savings &savings) {
   SavingPolicy left = policy;
-  forEachPair(entry, grid, hardware, [&](ScanPair &pair, RoundModel &model) {
-    SavedValues choice = choose(model.round, pair.rounds, left);
-    if (policy.pricePerByte > 0)
-      count(pair, model, choice, savings);
-    PairRewriter(pair, model, grid).rewrite(choice);
-    return true;
-  });
+  PairWalker(entry, grid, hardware)
+      .walk(entry.front(), [&](ScanPair &pair, RoundModel &model) {
+        SavedValues choice = choose(model.round, pair.rounds, left);
+        if (policy.pricePerByte > 0)
+          count(pair, model, choice, savings);
+        PairRewriter(pair, model, grid).rewrite(choice);
+        return true;
+      });
+  entry.walk(dropUnreadStacks);
   entry.walk(leaveStacksEmpty);
   eraseDeadOps(entry.getBody());
 }
@@ -232,10 +273,13 @@ std::vector<SavingPolicy> shardfit::listSavingPolicies(func::FuncOp entry,
                                                        const Hardware &hardware,
                                                        int64_t hostBytes) {
   std::vector<std::pair<LoopRound, int64_t>> loops;
-  forEachPair(entry, grid, hardware, [&](ScanPair &pair, RoundModel &model) {
-    loops.emplace_back(std::move(model.round), pair.rounds);
-    return false;
-  });
+  bool isNested = false;
+  PairWalker(entry, grid, hardware)
+      .walk(entry.front(), [&](ScanPair &pair, RoundModel &model) {
+        loops.emplace_back(std::move(model.round), pair.rounds);
+        isNested |= !pair.forward.getOps<scf::ForOp>().empty();
+        return false;
+      });
 
   // Prices run from well below a pass over the bytes to far above any product.
   // A copy may hide behind half of a round, or nearly all, or not at all.
@@ -263,6 +307,11 @@ std::vector<SavingPolicy> shardfit::listSavingPolicies(func::FuncOp entry,
     auto isAlike = [&](const Outcome &other) {
       constexpr int64_t resolution = 32;
       int64_t slack = (other.deviceBytes + other.hostBytes) / resolution;
+      // An inner pair shows only once the outer one is rewritten.
+      constexpr double innerPriceStep = 10;
+      if (isNested &&
+          policy.pricePerByte > innerPriceStep * other.policy.pricePerByte)
+        return false;
       return std::abs(other.deviceBytes - outcome.deviceBytes) <= slack &&
              std::abs(other.hostBytes - outcome.hostBytes) <= slack;
     };
@@ -271,7 +320,8 @@ std::vector<SavingPolicy> shardfit::listSavingPolicies(func::FuncOp entry,
   }
   std::ranges::sort(outcomes.begin() + 1, outcomes.end(), {},
                     [](const Outcome &outcome) {
-                      return std::pair(-outcome.deviceBytes, outcome.hostBytes);
+                      return std::tuple(-outcome.deviceBytes, outcome.hostBytes,
+                                        outcome.policy.pricePerByte);
                     });
   std::vector<SavingPolicy> policies;
   policies.reserve(outcomes.size());

@@ -134,6 +134,24 @@ StreamModel::StreamModel(func::FuncOp step, const DeviceGrid &grid,
 }
 
 void StreamModel::report(func::FuncOp step, const Violation &violation) const {
+  if (violation.kind == Violation::Kind::DivergentCollective) {
+    Operation *around = ops[violation.firstOp],
+              *inner = ops[violation.secondOp];
+    std::string axes;
+    llvm::raw_string_ostream os(axes);
+    printAxes(os,
+              around->getAttrOfType<GroupAttr>(divergentAttrName).getAxes());
+    InFlightDiagnostic error =
+        emitError(inner->getLoc())
+        << "this " << rt::describeCall(inner) << " could hang: the devices "
+        << "along " << axes
+        << " may differ in whether, or how often, they run it";
+    error.attachNote(around->getLoc())
+        << "it is in this "
+        << (isa<scf::IndexSwitchOp>(around) ? "branch" : "loop")
+        << "; reduce the condition over those axes first, or move it out";
+    return;
+  }
   InFlightDiagnostic error = emitError(step.getLoc())
                              << "the schedule is unsafe: "
                              << describe(violation);
