@@ -16,7 +16,8 @@ from printing import dense
 from program import Argument, Op, Region
 from values import ANYTHING, Facts, Shape, Value, draw, facts_of
 
-MOST_ELEMENTS = 3000
+MOST_ELEMENTS = 8000
+MOST_DRAWN_ELEMENTS = 1000
 # A tolerance beyond this share of the bound would hide real differences.
 LOOSEST_ERROR = 0.05
 
@@ -78,7 +79,7 @@ class Builder:
     def shape(self, ranks: range = range(5), *, may_be_empty: bool = True) -> Shape:
         (rank,) = self.random.choices(ranks, [(1, 5, 9, 5, 2, 0.3)[rank] for rank in ranks])
         shape = [self.extent(may_be_empty=may_be_empty) for _ in range(rank)]
-        while math.prod(max(extent, 1) for extent in shape) > MOST_ELEMENTS // 3:
+        while math.prod(max(extent, 1) for extent in shape) > MOST_DRAWN_ELEMENTS:
             dimension = self.random.randrange(rank)
             shape[dimension] = (shape[dimension] + 1) // 2
         return tuple(shape)

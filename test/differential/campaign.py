@@ -16,8 +16,10 @@ from meshes import random_mesh
 from oracles import Oracle
 from printing import module_text
 from program import Program, merged, on_one_device, walk
-from shardfit_runner import save_tensors
+from shardfit_runner import Budget, Restructuring, Shardfit, Trial, save_tensors
 from shrink import Shrinker
+
+MODES = ("plain", "budget", "forced")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Finding:
     detail: str
     ops: str
     path: Path
-    command: str
+    commands: tuple[str, ...]
 
 
 def isolate(oracle: Oracle, programs: dict[int, Program]) -> Iterator[tuple[tuple[int, ...], RunError]]:
@@ -51,24 +53,51 @@ def op_names(program: Program) -> str:
     return " ".join(sorted(names - {"constant"} or names)) or "no ops"
 
 
+def random_settings(random: Random, shardfit: Shardfit, mode: str) -> Shardfit:
+    shardfit = replace(shardfit, has_overlap=random.random() < 0.6, has_latency=random.random() < 0.4)
+    if mode == "budget":
+        share = random.choice([0, 0, 1, *(random.random() for _ in range(4))])
+        spare_host_bytes = random.choice([None, None, None, 0, random.randrange(1 << 14)])
+        return replace(shardfit, budget=Budget(share, spare_host_bytes, random.random() < 0.1))
+    if mode == "forced":
+        largest_bytes = random.choice([None, 16, 64, 256, 1024, 4096])
+        level = random.choice([0, 1, 2, 3, 4, 99])
+        return replace(shardfit, restructuring=Restructuring(level, largest_bytes, random.random() < 0.4))
+    return shardfit
+
+
 @dataclass(frozen=True)
 class Campaign:
     seed: int
     batch_size: int
     families: tuple[str, ...]
     types: Types
+    modes: tuple[str, ...]
     oracle: Oracle
     keep: Path
     shrink_attempts: int
 
     def run_batch(self, numbers: range) -> list[Finding]:
-        """The programs of a batch share a mesh and the compiler's settings."""
-        random = Random(f"batch {self.seed} {numbers[0] // self.batch_size}")
-        mesh, oracle = random_mesh(random), self.oracle
+        """The programs of a batch share a mesh and a mode."""
+        batch = numbers[0] // self.batch_size
+        mesh, mode = random_mesh(Random(f"batch {self.seed} {batch}")), self.modes[batch % len(self.modes)]
+        programs = {
+            n: generate(Random(f"program {self.seed} {n}"), mesh, self.families, self.types, is_heavy=mode != "plain")
+            for n in numbers
+        }
+        if mode == "plain":
+            return self.run_together(programs, mode, Random(f"settings {self.seed} batch {batch}"))
+        # In one module, a budget would squeeze only the largest program, and microbatches slice only that one.
+        return [
+            finding
+            for n, program in programs.items()
+            for finding in self.run_together({n: program}, mode, Random(f"settings {self.seed} {n}"))
+        ]
+
+    def run_together(self, programs: dict[int, Program], mode: str, random: Random) -> list[Finding]:
+        oracle = self.oracle
         if oracle.shardfit:
-            settings = replace(oracle.shardfit, has_overlap=random.random() < 0.6, has_latency=random.random() < 0.4)
-            oracle = replace(oracle, shardfit=settings)
-        programs = {n: generate(Random(f"program {self.seed} {n}"), mesh, self.families, self.types) for n in numbers}
+            oracle = replace(oracle, shardfit=random_settings(random, oracle.shardfit, mode))
         findings = []
         for culprits, failure in isolate(oracle, programs):
             # Each attempt at a hang costs the whole timeout.
@@ -81,10 +110,14 @@ class Campaign:
     def record(self, oracle: Oracle, numbers: tuple[int, ...], program: Program, failure: RunError) -> Finding:
         self.keep.mkdir(parents=True, exist_ok=True)
         stem = self.keep / f"seed{self.seed}-program{numbers[0]}"
-        path, command = Path(f"{stem}.mlir"), ""
+        path, commands = Path(f"{stem}.mlir"), []
         if oracle.shardfit:
-            words = oracle.shardfit.prepare(on_one_device(program) if failure.is_in_reference else program, stem)
-            command = shlex.join([*words, "--check"] if failure.kind == "difference" else words)
+            trial = Trial(oracle.shardfit.for_reference() if failure.is_in_reference else oracle.shardfit, stem)
+            with suppress(RunError):
+                trial.run(on_one_device(program) if failure.is_in_reference else program)
+            commands = trial.commands
+            if failure.kind == "difference":
+                commands[-1] += " " + shlex.join(["--expect", f"{stem}.want.npz"])
             Path(f"{stem}.want.npz").unlink(missing_ok=True)
             if not failure.is_in_reference:
                 with suppress(RunError):
@@ -92,4 +125,4 @@ class Campaign:
         else:
             path.write_text(module_text(program))
             save_tensors(Path(f"{stem}.in.npz"), [argument.data for argument in program.arguments])
-        return Finding(numbers, failure.kind, failure.detail, op_names(program), path, command)
+        return Finding(numbers, failure.kind, failure.detail, op_names(program), path, tuple(commands))

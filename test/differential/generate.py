@@ -10,7 +10,7 @@ from builder import Builder
 from element_types import Types
 from families import OP_FAMILIES
 from meshes import Mesh, Sharding, random_sharding
-from program import Argument, Program, Result, pruned, reads
+from program import HOST_KINDS, Argument, Program, Result, pruned, reads
 from values import Value
 
 BOUNDARY_FAMILIES = ("host", "donation")
@@ -37,24 +37,33 @@ def donate(b: Builder, arguments: list[Argument], results: list[Result]) -> None
         alike = [j for j, result in enumerate(results) if result.value.type == argument.value.type]
         if alike and b.chance(0.8):
             j = b.random.choice(alike)
-            results[j] = Result(results[j].value, argument.sharding, argument.is_on_host)
+            results[j] = Result(results[j].value, argument.sharding, argument.memory)
 
 
-def generate(random: Random, mesh: Mesh, families: Collection[str], types: Types) -> Program:
+def generate(random: Random, mesh: Mesh, families: Collection[str], types: Types, *, is_heavy: bool) -> Program:
+    """A heavy program has code of the `pressure` family, if that is allowed. No other program has."""
     # A few families a program meet each other more often than all of them at once would.
-    allowed = [name for name in OP_FAMILIES if name in families]
+    allowed = [name for name in OP_FAMILIES if name in families and name != "pressure"]
     chosen = random.sample(allowed, min(len(allowed), random.randint(2, 6)))
     chosen += [name for name in ("elementwise", "constraint") if name in allowed and random.random() < 0.5]
     b = Builder(random, mesh, {name: OP_FAMILIES[name] for name in chosen}, types)
-    if chosen:
+    if is_heavy and "pressure" in families:
+        b.grow(random.randint(0, 1) if chosen else 0)
+        rule = random.choice(OP_FAMILIES["pressure"])
+        any(b.attempt(rule) for _ in range(8))
+        b.grow(random.randint(0, 2) if chosen else 0)
+    elif chosen:
         b.grow(random.randint(1, 7))
-    host_share = 0.4 if "host" in families and b.chance(0.15) else 0
+    host_share = 0.4 if "host" in families and b.chance(0.25) else 0
+
+    def memory() -> str:
+        return random.choice(HOST_KINDS) if b.chance(host_share) else "device"
 
     def sharding(value: Value) -> Sharding | None:
         return random_sharding(random, mesh, value.shape) if b.chance(0.85) else None
 
-    results = [Result(value, sharding(value), b.chance(host_share)) for value in choose_results(b)]
-    arguments = [replace(a, sharding=sharding(a.value), is_on_host=b.chance(host_share)) for a in b.arguments]
+    results = [Result(value, sharding(value), memory()) for value in choose_results(b)]
+    arguments = [replace(a, sharding=sharding(a.value), memory=memory()) for a in b.arguments]
     if "donation" in families and b.chance(0.25):
         donate(b, arguments, results)
     program = Program(mesh, tuple(arguments), tuple(b.ops), tuple(results))

@@ -38,7 +38,10 @@ class Oracle:
     def reference(self, program: Program) -> list[Array]:
         if self.uses_xla or not self.shardfit:
             return run_on_xla(program)
-        return self.shardfit.run(on_one_device(program), is_reference=True)
+        try:
+            return self.shardfit.for_reference().run(on_one_device(program))
+        except RunError as error:
+            raise RunError(error.kind, error.detail, is_in_reference=True) from None
 
     def failure(self, program: Program) -> RunError | None:
         try:

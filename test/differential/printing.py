@@ -72,7 +72,7 @@ class Printer:
             branches = ", ".join(map(self.region, op.regions))
             return f'"{CASE}"({self.name(*op.operands)}) ({branches}) : {signature(op.operands, op.results)}'
         if op.name == CALL:
-            return self.call(op.regions[0])
+            return self.call(op.regions[0], op.syntax)
         fields = {str(i): self.name(operand) for i, operand in enumerate(op.operands)} | {
             "operands": self.name(*op.operands),
             "signature": signature(op.operands, op.results),
@@ -83,7 +83,7 @@ class Printer:
         is_generic = op.syntax.startswith("($operands) <{")
         return (f'"{op.name}"' if is_generic else op.name) + syntax
 
-    def call(self, body: Region) -> str:
+    def call(self, body: Region, attributes: str) -> str:
         """What the body reads from outside becomes the callee's parameters."""
         operands = captures(body)
         caller_names, self.names = self.names, {}
@@ -92,13 +92,13 @@ class Printer:
         self.names = caller_names
         callee = f"@callee{len(self.callees)}"
         self.callees.append(f"func.func private {callee}({parameters}) -> ({types(body.yields)}) {code}")
-        return f"{CALL} {callee}({self.name(*operands)}) : {signature(operands, body.yields)}"
+        return f"{CALL} {callee}({self.name(*operands)}){attributes} : {signature(operands, body.yields)}"
 
 
 def boundary_type(place: Argument | Result, *more: str) -> str:
     attributes = list(more)
-    if place.is_on_host:
-        attributes.append('mhlo.memory_kind = "pinned_host"')
+    if place.memory != "device":
+        attributes.append(f'mhlo.memory_kind = "{place.memory}"')
     if place.sharding:
         attributes.append(f"sdy.sharding = #sdy.sharding{place.sharding}")
     return place.value.type + (f" {{{', '.join(sorted(attributes))}}}" if attributes else "")

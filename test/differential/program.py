@@ -15,6 +15,8 @@ PLACEMENT = "stablehlo.custom_call @annotate_device_placement"
 WHILE = "stablehlo.while"
 CASE = "stablehlo.case"
 CALL = "func.call"
+ON_HOST = ' {mhlo.frontend_attributes = {_xla_compute_type = "host"}}'
+HOST_KINDS = ("pinned_host", "unpinned_host")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Argument:
     value: Value
     data: Array
     sharding: Sharding | None = None
-    is_on_host: bool = False
+    memory: str = "device"
     donation: Literal["none", "donor", "alias"] = "none"
 
 
@@ -50,7 +52,7 @@ class Argument:
 class Result:
     value: Value
     sharding: Sharding | None = None
-    is_on_host: bool = False
+    memory: str = "device"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +132,11 @@ def on_one_device(program: Program) -> Program:
     """The same computation with no annotations."""
     annotations = (CONSTRAINT, PLACEMENT)
     renames = {op.results[0]: op.operands[0] for op in walk(program.ops) if op.name in annotations}
-    plain = rewritten(program, lambda op: [] if op.name in annotations else [op], renames)
+
+    def stripped(op: Op) -> list[Op]:
+        return [] if op.name in annotations else [replace(op, syntax=op.syntax.replace(ON_HOST, ""))]
+
+    plain = rewritten(program, stripped, renames)
     arguments = tuple(Argument(argument.value, argument.data) for argument in plain.arguments)
     return Program(Mesh(()), arguments, plain.ops, tuple(Result(result.value) for result in plain.results))
 

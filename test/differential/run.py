@@ -2,7 +2,7 @@
 """Compares random programs, partitioned over random meshes, with the same programs on one device.
 
 A failing program is shrunk and kept as NAME.mlir, with its inputs in NAME.in.npz and the oracle's results in
-NAME.want.npz. The same --seed, --batch, families and types always give the same programs.
+NAME.want.npz. The same --seed, --batch, modes, families and types always give the same programs.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from contextlib import closing
 from pathlib import Path
 from textwrap import fill, indent
 
-from campaign import Campaign, Finding
+from campaign import MODES, Campaign, Finding
 from element_types import ALL_TYPES
 from generate import FAMILIES
 from oracles import Oracle
@@ -53,11 +53,12 @@ def parse_options() -> argparse.Namespace:
     add("--tools", type=Path, default=Path("build/bin"), help="the folder that holds shardfit (default: %(default)s)")
     add("--oracle", choices=["single", "xla"], default="single", help="shardfit on one device (default), or XLA")
     add("--check-generator", action="store_true", help="test the programs themselves with XLA; needs no shardfit")
-    add("--flags", default="", help="more flags for `shardfit run`, such as '--target cuda'")
+    add("--flags", default="", help="more flags for `shardfit plan` and `run`, such as '--target cuda'")
+    add("--modes", type=names_among(MODES), default=MODES, help=f"batches take turns in these: {', '.join(MODES)}")
     add("--seed", type=int, default=0)
     add("--count", type=positive, default=200, help="how many programs (default: %(default)s)")
     add("--first", type=int, default=0, help="the number of the first program")
-    add("--batch", type=positive, default=10, help="programs in one module (default: %(default)s)")
+    add("--batch", type=positive, default=10, help="programs on one mesh (default: %(default)s)")
     add("--jobs", type=positive, default=1)
     add("--families", type=names_among(FAMILIES), default=FAMILIES, help="only these, and the ops that feed them")
     add("--types", type=names_among(TYPE_NAMES), default=TYPE_NAMES, help="only these, apart from indices and masks")
@@ -81,6 +82,7 @@ def make_campaign(options: argparse.Namespace) -> Campaign:
         options.batch,
         tuple(name for name in options.families if name not in options.without),
         tuple(t for t in ALL_TYPES if t.name in options.types and t.name not in options.without),
+        tuple(options.modes),
         Oracle(options.oracle == "xla", None if options.check_generator else shardfit),
         options.keep,
         options.shrink,
@@ -109,7 +111,7 @@ def print_finding(finding: Finding) -> None:
     name = f"program {numbers[0]}" if len(numbers) == 1 else f"programs {numbers[0]} to {numbers[-1]} together"
     lines = [line[:200] for line in finding.detail.strip().splitlines()[:6]]
     print(f"FAIL {name} [{finding.ops}]: {finding.kind}")
-    print(indent("\n".join([*lines, finding.command or str(finding.path)]), "    "), flush=True)
+    print(indent("\n".join([*lines, *(finding.commands or [str(finding.path)])]), "    "), flush=True)
 
 
 def print_groups(findings: list[Finding]) -> None:

@@ -111,12 +111,12 @@ def plainer_annotations(program: Program) -> Iterator[Program]:
     for i, argument in enumerate(program.arguments):
         for plainer in (
             replace(argument, donation="none"),
-            replace(argument, is_on_host=False),
+            replace(argument, memory="device"),
             replace(argument, sharding=None),
         ):
             yield replace(program, arguments=with_item(program.arguments, i, plainer))
     for i, result in enumerate(program.results):
-        for plainer_result in (replace(result, is_on_host=False), replace(result, sharding=None)):
+        for plainer_result in (replace(result, memory="device"), replace(result, sharding=None)):
             yield replace(program, results=with_item(program.results, i, plainer_result))
     for sharding in shardings(program):
         yield from (substituting(program, sharding, plainer) for plainer in plainer_shardings(sharding))

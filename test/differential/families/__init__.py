@@ -14,6 +14,7 @@ from families import (
     identities,
     movement,
     ordering,
+    pressure,
     reduction,
     transcendental,
     windows,
@@ -49,4 +50,6 @@ OP_FAMILIES: dict[str, list[Rule]] = {
     "barrier": [identities.barrier],
     "constraint": [identities.constraint],
     "placement": [identities.placement],
+    "host_compute": [control.host_compute],
+    "pressure": pressure.RULES,
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from builder import Builder, new_value, require
 from element_types import I32, REALS
-from program import CALL, CASE, WHILE, Region
+from program import CALL, CASE, ON_HOST, WHILE, Region
 from values import WHOLE, Facts, Value, added, loosened
 
 from families.dynamic_slices import sliced_at, updated_at
@@ -140,9 +140,13 @@ def case(b: Builder) -> list[Value]:
     return b.emit_many(CASE, "", [index], [carried_like(model) for model in models], branches)
 
 
-def call(b: Builder) -> list[Value]:
+def call(b: Builder, attributes: str = "") -> list[Value]:
     require(b.depth < DEEPEST)
     with b.nested() as ops:
         b.grow(b.random.randint(0, 3))
         yields = (b.operand(), *b.visible[-b.random.randint(1, 2) :])
-    return b.emit_many(CALL, "", [], yields, [Region((), tuple(ops), yields)])
+    return b.emit_many(CALL, attributes, [], yields, [Region((), tuple(ops), yields)])
+
+
+def host_compute(b: Builder) -> list[Value]:
+    return call(b, ON_HOST)
