@@ -1,6 +1,7 @@
 add_shardfit_library(ShardfitFitter
   Descent.cpp
   Fitter.cpp
+  FreeOrder.cpp
   Ladder.cpp
   MinCut.cpp
   Moves.cpp

@@ -3,6 +3,7 @@
 #include "shardfit/Fitter/Ladder.h"
 
 #include "Descent.h"
+#include "FreeOrder.h"
 #include "Neighbourhood.h"
 #include "Rewrite.h"
 
@@ -13,6 +14,27 @@ static constexpr size_t mostSlotsToExplore = 40;
 /// Each rung will be scheduled, so a long step gets fewer.
 static double chooseSpacing(size_t slots) {
   return std::clamp(std::sqrt(static_cast<double>(slots)) / 1200, 0.02, 0.1);
+}
+
+/// Keeps, from the highest peak down, those under `ceiling` that no other beats
+/// in both peak and cost. Of equals, it keeps the first.
+static std::vector<MeasuredRuns> keepBest(std::vector<MeasuredRuns> found,
+                                          int64_t ceiling) {
+  constexpr double rounding = 1e-10;
+  std::multimap<int64_t, MeasuredRuns> byPeak;
+  for (MeasuredRuns &next : found)
+    byPeak.emplace(next.peak, std::move(next));
+  std::vector<MeasuredRuns> best;
+  for (auto &[peak, next] : byPeak) {
+    if (peak >= ceiling ||
+        (!best.empty() && next.cost >= best.back().cost - rounding))
+      continue;
+    if (!best.empty() && peak == best.back().peak)
+      best.pop_back();
+    best.push_back(std::move(next));
+  }
+  std::ranges::reverse(best);
+  return best;
 }
 
 void shardfit::descendLadder(const Step &step, const Hardware &hardware,
@@ -28,20 +50,24 @@ void shardfit::descendLadder(const Step &step, const Hardware &hardware,
   if (!emit(sequence.listRuns()))
     return;
 
+  int64_t givenPeak = sequence.getPeak();
   if (all.slots.size() <= mostSlotsToExplore) {
     Neighbourhood neighbourhood(all, sequence, moves);
     do
       neighbourhood.note();
     while (descent.advance());
     neighbourhood.explore();
-    for (const std::vector<RecipeRun> &runs : neighbourhood.takeBest())
-      if (!emit(runs))
+    std::vector<MeasuredRuns> found = neighbourhood.takeAll();
+    std::ranges::move(searchFreeOrder(step, all, options.hostLimit),
+                      std::back_inserter(found));
+    for (const MeasuredRuns &next : keepBest(std::move(found), givenPeak))
+      if (!emit(next.runs))
         return;
     return;
   }
 
   double spacing = chooseSpacing(all.slots.size());
-  int64_t lastRung = sequence.getPeak(), lowest = lastRung;
+  int64_t lastRung = givenPeak, lowest = givenPeak;
   std::vector<RecipeRun> leanest;
   while (descent.advance()) {
     int64_t peak = sequence.getPeak();

@@ -99,6 +99,13 @@ int Moves::findSlot(int block, double clock, bool atOrAfter) const {
   return found == slots.begin() ? none : *std::prev(found);
 }
 
+/// The first slot after `slot` in which a recipe may run. It is past the blocks
+/// of a loop or branch.
+int Moves::findNextSlot(int recipe, int slot) const {
+  return *std::ranges::upper_bound(all.blocks[all.recipes[recipe].block].slots,
+                                   slot);
+}
+
 std::optional<RecipeRun> Moves::bookDownload(int value, int nextSlot) const {
   int recipe = all.values[value].download;
   const Recipes::Recipe &copy = all.recipes[recipe];
@@ -239,13 +246,36 @@ void Moves::uploadBefore(const Gap &gap, int after, const Visit &visit) {
   }
 }
 
+/// Tries a download that nothing hides, as late as it can be.
+void Moves::downloadAfter(const Gap &gap, int after, const Visit &visit) {
+  int recipe = all.values[gap.value].download;
+  auto tryAt = [&](int slot) {
+    size_t mark = sequence.checkpoint();
+    sequence.add(runAt(slot, recipe));
+    uploadBefore(gap, std::max(after, slot), visit);
+    sequence.rollBack(mark);
+  };
+  tryAt(findNextSlot(recipe, after));
+
+  // With the copy made first, the last reader may write over the value.
+  std::span<const Sequence::Event> events = sequence.eventsOf(gap.value);
+  size_t last = sequence.findEvent(gap.value, gap.slot, gap.recipe) - 1;
+  if (events[last].isReusable && sequence.findEvent(gap.value, after, 0) > 0)
+    tryAt(after);
+}
+
 void Moves::offload(const Gap &gap, int after, const Visit &visit) {
   const Recipes::Value &value = all.values[gap.value];
   std::span<const Sequence::Event> copies =
       sequence.eventsOf(all.recipes[value.download].writes.front());
+  size_t mark = sequence.checkpoint();
   if (!copies.empty()) {
-    if (copies.front().slot <= after)
-      uploadBefore(gap, after, visit);
+    // A later gap may have its copy made too late for this one.
+    int slot = copies.front().slot, next = findNextSlot(value.download, after);
+    if (slot > next)
+      moveDownload(value.download, slot, next);
+    uploadBefore(gap, std::max(after, std::min(slot, next)), visit);
+    sequence.rollBack(mark);
     return;
   }
   if (sequence.getHostBytes() + value.bytes > options.hostLimit)
@@ -255,32 +285,32 @@ void Moves::offload(const Gap &gap, int after, const Visit &visit) {
   size_t made = sequence.findEvent(gap.value, gap.slot, gap.recipe) - 1;
   while (!events[made].isWrite)
     --made;
-  // A loop's results are written at its start, and ready after its end.
-  if (made + 1 < events.size() && !all.slots[events[made + 1].slot].isOpen)
-    ++made;
   std::optional<RecipeRun> hidden =
-      options.overlap ? bookDownload(gap.value, events[made].slot + 1)
+      options.overlap ? bookDownload(gap.value, findNextSlot(value.download,
+                                                             events[made].slot))
                       : std::nullopt;
-  size_t mark = sequence.checkpoint();
   if (hidden && hidden->slot < gap.slot) {
     sequence.add(*hidden);
     uploadBefore(gap, std::max(after, hidden->slot), visit);
     sequence.rollBack(mark);
-    if (hidden->slot <= after + 1)
+    if (hidden->slot <= findNextSlot(value.download, after))
       return;
   }
-  sequence.add(runAt(after + 1, value.download));
-  uploadBefore(gap, after + 1, visit);
-  sequence.rollBack(mark);
+  downloadAfter(gap, after, visit);
+}
+
+void Moves::moveDownload(int recipe, int from, int to) {
+  sequence.add(runAt(to, recipe));
+  sequence.remove(from, recipe);
 }
 
 /// Waits for a download, instead of keeping its source until the link is free.
 void Moves::hurryDownload(const Gap &gap, int after, const Visit &visit) {
-  if (after + 1 >= gap.slot)
+  int next = findNextSlot(gap.recipe, after);
+  if (next >= gap.slot)
     return;
   size_t mark = sequence.checkpoint();
-  sequence.add(runAt(after + 1, gap.recipe));
-  sequence.remove(gap.slot, gap.recipe);
+  moveDownload(gap.recipe, gap.slot, next);
   visit();
   sequence.rollBack(mark);
 }
@@ -290,7 +320,7 @@ void Moves::keepSplit(const Gap &gap, int after, const Visit &visit) {
   int piece = all.recipes[value.split].writes.front();
   size_t mark = sequence.checkpoint();
   if (sequence.eventsOf(piece).empty())
-    sequence.add(runAt(after + 1, value.split));
+    sequence.add(runAt(findNextSlot(value.split, after), value.split));
   if (sequence.findEvent(piece, gap.slot, value.gather) > 0) {
     sequence.add(runAt(gap.slot, value.gather));
     visit();

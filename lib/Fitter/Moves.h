@@ -49,6 +49,7 @@ private:
   double measureWorth(int value) const;
   double hiddenCost(int value) const;
   int findSlot(int block, double clock, bool atOrAfter) const;
+  int findNextSlot(int recipe, int slot) const;
   std::optional<RecipeRun> bookDownload(int value, int nextSlot) const;
   std::optional<RecipeRun> bookUpload(int value, int after, int slot) const;
   RecipeRun runAt(int slot, int recipe) const {
@@ -60,6 +61,8 @@ private:
   bool growChain(Chain &chain, double leastWeight);
   void recompute(const Gap &gap, int after, int slot, const Visit &visit);
   void uploadBefore(const Gap &gap, int after, const Visit &visit);
+  void downloadAfter(const Gap &gap, int after, const Visit &visit);
+  void moveDownload(int recipe, int from, int to);
   void offload(const Gap &gap, int after, const Visit &visit);
   void hurryDownload(const Gap &gap, int after, const Visit &visit);
   void keepSplit(const Gap &gap, int after, const Visit &visit);

@@ -7,6 +7,8 @@ using namespace shardfit;
 /// The best often lies one move past a sequence that a few others beat.
 static constexpr int mostBetter = 12;
 static constexpr int mostExplored = 200;
+/// As a share of the peak.
+static constexpr double softness = 0.06;
 static constexpr double rounding = 1e-15;
 
 int Neighbourhood::countBetter(int64_t peak, double cost) const {
@@ -22,11 +24,13 @@ void Neighbourhood::note() {
     return;
   std::vector<RecipeRun> runs = sequence.listRuns();
   if (std::ranges::count(points, runs, &Point::runs) == 0)
-    points.push_back({peak, cost, std::move(runs)});
+    points.push_back({{peak, cost, std::move(runs)}});
 }
 
 void Neighbourhood::exploreAround(const std::vector<RecipeRun> &runs) {
   sequence.assign(runs);
+  // The descent's last softness would overflow at a much higher peak.
+  sequence.setSoftness(softness * static_cast<double>(sequence.getPeak()) + 1);
   std::vector<Gap> gaps;
   for (int value = 0; value < std::ssize(all.values); ++value)
     moves.appendGaps(value, gaps);
@@ -62,18 +66,6 @@ void Neighbourhood::explore() {
   }
 }
 
-std::vector<std::vector<RecipeRun>> Neighbourhood::takeBest() {
-  std::ranges::sort(points, {}, [](const Point &point) {
-    return std::pair(point.peak, point.cost);
-  });
-  std::vector<std::vector<RecipeRun>> best;
-  double cheapest = HUGE_VAL;
-  for (Point &point : points) {
-    if (point.cost >= cheapest - rounding)
-      continue;
-    cheapest = point.cost;
-    best.push_back(std::move(point.runs));
-  }
-  std::ranges::reverse(best);
-  return best;
+std::vector<MeasuredRuns> Neighbourhood::takeAll() {
+  return {std::move_iterator(points.begin()), std::move_iterator(points.end())};
 }

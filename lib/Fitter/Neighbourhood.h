@@ -7,7 +7,7 @@
 
 namespace shardfit {
 
-/// Sequences of which none is both leaner and cheaper than another.
+/// Sequences that few others beat in both peak and cost.
 class Neighbourhood {
 public:
   Neighbourhood(const Recipes &all, Sequence &sequence, Moves &moves)
@@ -17,14 +17,10 @@ public:
   void note();
   /// Tries every move, and every undoing, on each sequence that is kept.
   void explore();
-  /// From the highest peak down.
-  std::vector<std::vector<RecipeRun>> takeBest();
+  std::vector<MeasuredRuns> takeAll();
 
 private:
-  struct Point {
-    int64_t peak = 0;
-    double cost = 0;
-    std::vector<RecipeRun> runs;
+  struct Point : MeasuredRuns {
     bool isExplored = false;
   };
 

@@ -23,6 +23,13 @@ struct RecipeRun {
   bool operator==(const RecipeRun &) const = default;
 };
 
+/// Runs, with their peak and what they add to the cost of the given step.
+struct MeasuredRuns {
+  int64_t peak = 0;
+  double cost = 0;
+  std::vector<RecipeRun> runs;
+};
+
 /// Keeps the peak and the cost of a set of runs up to date, and can go back.
 class Sequence {
 public:

@@ -2,6 +2,8 @@ add_shardfit_unit_test(FitterTests
   FitterTest.cpp
   Interpreter.cpp
   LadderTest.cpp
+  OptimalityTest.cpp
+  Oracle.cpp
   SavedValuesTest.cpp
   Steps.cpp
   LINK ShardfitFitter
