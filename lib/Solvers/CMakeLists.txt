@@ -8,6 +8,7 @@ add_shardfit_library(ShardfitSolvers
   Order.cpp
   Overlap.cpp
   PlaceBottomUp.cpp
+  PlaceFirstFit.cpp
   Playback.cpp
   Precedence.cpp
   RangeMax.cpp

@@ -38,6 +38,11 @@ static constexpr std::array<Weighing, 6> weighings = {
 static constexpr Limits quickLimits{100, 10000, 2};
 static constexpr Limits thoroughLimits{200, 60000, weighings.size()};
 static constexpr size_t attemptsPerAllocation = 8;
+/// First fit is tried once this many weighings have left gaps above this
+/// fraction of the live peak. Both efforts get that far alike.
+static constexpr size_t weighingsBeforeFirstFit = 2;
+static constexpr int64_t wideGapDivisor = 50;
+static constexpr int firstFitRounds = 2;
 /// What a moment far from the peak counts for.
 static constexpr double leastUrgency = 1e-3;
 
@@ -74,9 +79,13 @@ private:
     return attemptsLeft == 0 ||
            best.bytes - peakBytes <= peakBytes / limits.acceptedGapDivisor;
   }
+  bool hasWideGaps() const {
+    return best.bytes - peakBytes > peakBytes / wideGapDivisor;
+  }
   std::vector<double> weigh(Weighing weighing) const;
   Attempt measure(std::vector<int64_t> offsets);
   Attempt placeByWeight(std::vector<double> weights);
+  void tryFirstFit();
   void repair(Attempt current);
 
   std::span<const Allocation> allocations;
@@ -138,15 +147,44 @@ std::vector<double> Packer::weigh(Weighing weighing) const {
   return weights;
 }
 
-Attempt Packer::placeByWeight(std::vector<double> weights) {
-  --attemptsLeft;
-  std::vector<int> order(padded.size());
+static std::vector<int> sortHeaviestFirst(const std::vector<double> &weights) {
+  std::vector<int> order(weights.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(
       order, {}, [&](int index) { return std::pair(-weights[index], index); });
-  Attempt attempt = measure(placeBottomUp(padded, order));
+  return order;
+}
+
+Attempt Packer::placeByWeight(std::vector<double> weights) {
+  --attemptsLeft;
+  Attempt attempt = measure(placeBottomUp(padded, sortHeaviestFirst(weights)));
   attempt.weights = std::move(weights);
   return attempt;
+}
+
+/// Filling from the bottom leaves long lives for last, on a jagged top, if the
+/// load stays near its peak. First fit can put them low, and the small ones in
+/// the holes between.
+void Packer::tryFirstFit() {
+  constexpr Weighing byArea{0.15, 0};
+  std::vector<double> weights = weigh(byArea);
+  // By the square of the size, and then by its cube.
+  for (int power = 2; power <= 3; ++power) {
+    for (size_t index = 0; index < padded.size(); ++index)
+      weights[index] *= static_cast<double>(padded[index].bytes);
+    std::vector<double> favoured = weights;
+    for (int round = 0; round < firstFitRounds && hasWideGaps(); ++round) {
+      Attempt attempt =
+          measure(placeFirstFit(padded, sortHeaviestFirst(favoured)));
+      for (size_t index = 0; index < padded.size(); ++index)
+        if (int64_t excess = attempt.offsets[index] +
+                             allocations[originals[index]].bytes - peakBytes;
+            excess > 0)
+          favoured[index] *=
+              1 + 3 * static_cast<double>(excess) /
+                      static_cast<double>(attempt.height - peakBytes);
+    }
+  }
 }
 
 /// Favours what sticks out above the live peak, shakes the rest a little, and
@@ -180,12 +218,12 @@ ArenaLayout Packer::pack() && {
                                    attemptsPerAllocation * padded.size()));
 
   Attempt lowest{.height = std::numeric_limits<int64_t>::max()};
-  for (Weighing weighing : weighings) {
-    if (isDone())
-      break;
-    Attempt attempt = placeByWeight(weigh(weighing));
+  for (size_t tried = 0; tried < weighings.size() && !isDone(); ++tried) {
+    Attempt attempt = placeByWeight(weigh(weighings[tried]));
     if (attempt.height < lowest.height)
       lowest = std::move(attempt);
+    if (tried + 1 == weighingsBeforeFirstFit && hasWideGaps())
+      tryFirstFit();
   }
   repair(std::move(lowest));
   return std::move(best);

@@ -1,4 +1,4 @@
-//===- Placement.h - Fills an arena level by level --------------*- C++ -*-===//
+//===- Placement.h - Ways to fill an arena ----------------------*- C++ -*-===//
 
 #ifndef SHARDFIT_LIB_SOLVERS_PLACEMENT_H
 #define SHARDFIT_LIB_SOLVERS_PLACEMENT_H
@@ -16,6 +16,11 @@ inline int64_t alignUp(int64_t bytes, int64_t alignment) {
 /// space, and each size must be a multiple of its alignment. Returns the
 /// offsets.
 std::vector<int64_t> placeBottomUp(std::span<const Allocation> allocations,
+                                   std::span<const int> order);
+
+/// Puts each allocation of `order` in turn at the lowest offset that is free
+/// for its whole life. It asks the same of the allocations.
+std::vector<int64_t> placeFirstFit(std::span<const Allocation> allocations,
                                    std::span<const int> order);
 
 } // namespace shardfit

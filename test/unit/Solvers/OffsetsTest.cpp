@@ -2,10 +2,13 @@
 
 #include "shardfit/Solvers/Offsets.h"
 
+#include "../../../lib/Solvers/Placement.h"
 #include "Dice.h"
 #include "TaskGraphs.h"
 
 #include <gtest/gtest.h>
+
+#include <algorithm>
 
 using namespace shardfit;
 using namespace shardfit::test;
@@ -45,6 +48,33 @@ TEST(Offsets, RandomAllocationsAreAlignedAndDisjoint) {
     expectDisjoint(allocations, quick);
     expectDisjoint(allocations, thorough);
     EXPECT_LE(thorough.bytes, quick.bytes);
+  }
+}
+
+TEST(Offsets, FirstFitTakesTheLowestFreeOffset) {
+  for (int seed = 0; seed < 100; ++seed) {
+    Dice dice(seed);
+    std::vector<Allocation> allocations;
+    std::vector<int> order;
+    std::vector<int64_t> lowest;
+    for (int index = 0, count = dice.between(1, 40); index < count; ++index) {
+      int first = dice.below(40), alignment = dice.pick({1, 4, 8});
+      Allocation next{alignment * dice.between(1, 6), alignment, first,
+                      first + dice.below(20)};
+      int64_t offset = 0;
+      auto isInTheWay = [&](int other) {
+        const Allocation &placed = allocations[other];
+        return placed.first <= next.last && next.first <= placed.last &&
+               lowest[other] < offset + next.bytes &&
+               offset < lowest[other] + placed.bytes;
+      };
+      while (std::ranges::any_of(order, isInTheWay))
+        offset += alignment;
+      allocations.push_back(next);
+      order.push_back(index);
+      lowest.push_back(offset);
+    }
+    ASSERT_EQ(placeFirstFit(allocations, order), lowest) << "seed " << seed;
   }
 }
 
