@@ -94,9 +94,15 @@ func.func @each_problem_is_reported_once(%a: tensor<8xf32>) -> tensor<8xf32> {
   // expected-error @below {{the custom call @mystery is not supported}}
   %0 = stablehlo.custom_call @mystery(%a) : (tensor<8xf32>) -> tensor<8xf32>
   %1 = stablehlo.custom_call @mystery(%0) : (tensor<8xf32>) -> tensor<8xf32>
-  // expected-error @below {{choosing where an op computes is not supported}}
-  %2 = stablehlo.negate %1 {mhlo.frontend_attributes = {_xla_compute_type = "host"}} : tensor<8xf32>
-  return %2 : tensor<8xf32>
+  return %1 : tensor<8xf32>
+}
+
+// -----
+
+func.func @main(%a: tensor<8xf32>) -> tensor<8xf32> {
+  // expected-error @below {{an op can compute on "device_host" or "device", not on "sparseoffload"}}
+  %0 = stablehlo.negate %a {mhlo.frontend_attributes = {_xla_compute_type = "sparseoffload"}} : tensor<8xf32>
+  return %0 : tensor<8xf32>
 }
 
 // -----
