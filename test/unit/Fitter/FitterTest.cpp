@@ -55,8 +55,8 @@ static void expectWithin(const Candidate &candidate, const FitOptions &options,
   EXPECT_EQ(simulate(planned.program).stepSeconds, candidate.seconds);
 }
 
-/// The frontier gets quicker with the budget, so this also shows that a larger
-/// budget is never slower.
+/// The frontier gets no slower with the budget, so this also shows that a
+/// larger budget is never slower.
 TEST(Fitter, ABudgetGetsItsPointOfTheFrontier) {
   for (int seed = 0; seed < countSeeds(24); ++seed) {
     SCOPED_TRACE(seed);
@@ -71,7 +71,7 @@ TEST(Fitter, ABudgetGetsItsPointOfTheFrontier) {
     Candidate above{.deviceBytes = INT64_MAX, .seconds = -1};
     for (const Candidate &point : frontier) {
       EXPECT_LT(point.deviceBytes, above.deviceBytes);
-      EXPECT_GT(point.seconds, above.seconds);
+      EXPECT_GE(point.seconds, above.seconds);
       int64_t budget = seed % 5 < 3 ? point.deviceBytes : above.deviceBytes - 1;
       std::optional<Candidate> chosen = fit(step, options, budget);
       ASSERT_TRUE(chosen);

@@ -90,11 +90,12 @@ static std::vector<double> compare(int seed, bool offloads) {
   Fitter fitter(getTestHardware(), {.hostBudget = offloads ? INT64_MAX : 0,
                                     .overlap = false,
                                     .sweeps = true});
-  fitter.add(putInOrder(block), {});
+  Step ordered = putInOrder(block);
+  fitter.add(ordered, {});
   std::vector<Candidate> frontier = fitter.listFrontier();
 
   std::vector<double> ratios;
-  for (int64_t budget = frontier.front().deviceBytes; budget >= 0;
+  for (int64_t budget = computeLeastPeak(ordered); budget >= 0;
        budget -= unitBytes) {
     std::optional<double> best =
         searchExhaustively(block, getTestHardware(), budget, offloads);
