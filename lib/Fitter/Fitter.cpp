@@ -80,16 +80,18 @@ bool Fitter::evaluate(const Rung &rung, int64_t budget) {
   // Rounding, and how much a later rung might win back by undoing a move.
   constexpr double surely = 1 + 1e-9, hopelessly = 1.02;
   int64_t fixed = rung.variant.fixedDeviceBytes;
+  double toBeat = budget == INT64_MAX ? HUGE_VAL : findSecondsToBeat(budget);
+  bool isOver = fixed + rung.leastLiveBytes > budget;
+  if (isOver && toBeat == HUGE_VAL)
+    return true;
   StreamProgram program = lowerToStreams(*rung.step, hardware, options.overlap);
   Busy busy = measureBusy(program.body);
-  double toBeat = budget == INT64_MAX ? HUGE_VAL : findSecondsToBeat(budget);
   if (std::ranges::max(busy) > surely * toBeat)
     return busy.front() < hopelessly * toBeat;
 
   for (int64_t limit :
        chooseLimits(*rung.step, rung.leastLiveBytes, rung.number == 0)) {
-    if (fixed + rung.leastLiveBytes > budget ||
-        (!options.overlap && limit > rung.leastLiveBytes))
+    if (isOver || (!options.overlap && limit > rung.leastLiveBytes))
       break;
     Schedule planned =
         schedule(program, {.deviceArenaLimit = limit, .isFrugal = false});
@@ -149,14 +151,16 @@ const Candidate &Fitter::findLeanest() {
 }
 
 std::vector<Candidate> Fitter::listFrontier() const {
+  auto timeOf = [&](const Candidate &candidate) {
+    return std::pair(countedSeconds(candidate), candidate.seconds);
+  };
   std::vector<Candidate> sorted = candidates, frontier;
   std::ranges::sort(sorted, {}, [&](const Candidate &candidate) {
     return std::pair(candidate.deviceBytes, rankByTime(candidate));
   });
   for (const Candidate &candidate : sorted)
     if (candidate.hostBytes <= options.hostBudget &&
-        (frontier.empty() ||
-         rankByTime(candidate) < rankByTime(frontier.back())))
+        (frontier.empty() || timeOf(candidate) < timeOf(frontier.back())))
       frontier.push_back(candidate);
   std::ranges::reverse(frontier);
   return frontier;

@@ -68,20 +68,21 @@ void shardfit::descendLadder(const Step &step, const Hardware &hardware,
 
   double spacing = chooseSpacing(all.slots.size());
   int64_t lastRung = givenPeak, lowest = givenPeak;
-  std::vector<RecipeRun> leanest;
+  size_t leanest = sequence.checkpoint();
   while (descent.advance()) {
     int64_t peak = sequence.getPeak();
     if (peak >= lowest)
       continue;
     lowest = peak;
-    leanest = sequence.listRuns();
+    leanest = sequence.checkpoint();
     if (static_cast<double>(peak) >
         (1 - spacing) * static_cast<double>(lastRung))
       continue;
     lastRung = peak;
-    if (!emit(leanest))
+    if (!emit(sequence.listRuns()))
       return;
   }
+  sequence.rollBack(leanest);
   if (lowest < lastRung)
-    emit(leanest);
+    emit(sequence.listRuns());
 }

@@ -116,6 +116,8 @@ Value ShardBuilder::fetch(Value shard, ArrayRef<int64_t> shape,
   }
   if (isLocal)
     return resize(shard, lengths);
+  if (round)
+    llvm::report_fatal_error("a slice cannot fetch from its neighbours");
   ShardingAttr sharding = grid.toSharding(layout.reduced());
   return ExchangeOp::create(*this, tensorTypeOf(shard).clone(lengths), shard,
                             sharding, sharding, shape, offsets, steps);

@@ -283,8 +283,10 @@ static void buildLoops(const SliceChain &chain, DeviceGrid &grid,
   reorderBlock(block, order);
 }
 
+/// Adds the ops of the chains that were tried to `tried`.
 static std::optional<SliceChain> chooseChain(Value seed,
-                                             const SliceOptions &options) {
+                                             const SliceOptions &options,
+                                             DenseSet<Operation *> &tried) {
   auto rank = [&](const SliceChain &chain) {
     if (options.microbatches)
       return std::tuple(-std::ssize(chain.members) / chain.phaseCount,
@@ -295,10 +297,14 @@ static std::optional<SliceChain> chooseChain(Value seed,
   std::optional<SliceChain> best;
   for (int64_t dim : llvm::seq(rankOf(seed))) {
     SliceChain chain(seed, dim, options);
-    if (chain.slices > 1 && chain.phaseCount <= mostPhases &&
-        (options.microbatches ||
-         chain.largestBytes < bytesOf(seed.getType())) &&
-        (!best || rank(chain) < rank(*best)))
+    tried.insert_range(llvm::make_first_range(chain.members));
+    // Phases can only make its rank worse.
+    if (chain.slices == 1 || (best && rank(*best) <= rank(chain)) ||
+        (!options.microbatches &&
+         chain.largestBytes >= bytesOf(seed.getType())))
+      continue;
+    chain.assignPhases();
+    if (chain.phaseCount <= mostPhases && (!best || rank(chain) < rank(*best)))
       best = std::move(chain);
   }
   return best;
@@ -329,11 +335,11 @@ static bool sliceBlock(Block &block, DeviceGrid &grid,
   for (Operation *seed : seeds) {
     if (taken.contains(seed))
       continue;
-    std::optional<SliceChain> chain = chooseChain(seed->getResult(0), options);
+    std::optional<SliceChain> chain =
+        chooseChain(seed->getResult(0), options, taken);
     if (!chain)
       continue;
     savings.sliced.add(runs, bytesOf(seed->getResultTypes()[0]));
-    taken.insert_range(llvm::make_first_range(chain->members));
     buildLoops(*chain, grid, options.microbatches);
     hasChanged = true;
     if (options.microbatches)

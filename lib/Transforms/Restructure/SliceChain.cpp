@@ -118,8 +118,11 @@ std::optional<SliceChain::Member> SliceChain::describe(Operation *op,
   if (member.factor < 0)
     return std::nullopt;
   const Factor &factor = rule.factors[member.factor];
+  // A reduced factor that is part of a longer dimension is a window, whose
+  // slices would need their neighbours.
   if (factor.kind != FactorKind::Parallel &&
-      (factor.kind != FactorKind::Reduced || op->getNumResults() != 1))
+      (factor.kind != FactorKind::Reduced || factor.mustDivide ||
+       op->getNumResults() != 1))
     return std::nullopt;
 
   for (auto [tensor, value] :
@@ -195,6 +198,7 @@ void SliceChain::sortMembers() {
 }
 
 void SliceChain::assignPhases() {
+  sortMembers();
   // For the other ops, the first phase that their results can serve.
   DenseMap<Operation *, int> phases;
   for (Operation &op :
@@ -205,9 +209,12 @@ void SliceChain::assignPhases() {
       phase = std::max(phase, phases.lookup(use.get().getDefiningOp()) +
                                   (leavesChain(use) ? 1 : 0));
     };
-    op.walk([&](Operation *inner) {
-      llvm::for_each(inner->getOpOperands(), follow);
-    });
+    if (isControlFlow(&op))
+      op.walk([&](Operation *inner) {
+        llvm::for_each(inner->getOpOperands(), follow);
+      });
+    else
+      llvm::for_each(op.getOpOperands(), follow);
     if (phase > 0)
       phases[&op] = phase;
     if (auto *member = members.find(&op); member != members.end()) {
@@ -261,8 +268,6 @@ SliceChain::SliceChain(Value seed, int64_t dim, const SliceOptions &options)
     if (isLight(member) && !flows(result) && !takesNoMemory(result))
       bridge(result, dimOf(cast<OpResult>(result)), 0);
   }
-  sortMembers();
-  assignPhases();
   chooseSlices(seed);
   measure();
 }

@@ -32,6 +32,10 @@ public:
   /// Follows a dimension of `seed`.
   SliceChain(mlir::Value seed, int64_t dim, const SliceOptions &options);
 
+  /// Also puts the members in the order of the block. It reads all the ops
+  /// between them.
+  void assignPhases();
+
   /// The dimension that a member slices, or -1.
   int64_t dimOf(mlir::OpOperand &use) const;
   int64_t dimOf(mlir::OpResult result) const;
@@ -42,7 +46,6 @@ public:
   /// Whether the use needs the value to come out of a loop.
   bool leavesChain(mlir::OpOperand &use) const;
 
-  /// In the order of the block.
   llvm::MapVector<mlir::Operation *, Member> members;
   int phaseCount = 1;
   int64_t slices = 1;
@@ -59,7 +62,6 @@ private:
   void spread(mlir::Value seed, int64_t dim);
   bool bridge(mlir::Value value, int64_t dim, int depth);
   void sortMembers();
-  void assignPhases();
   void chooseSlices(mlir::Value seed);
   void measure();
 

@@ -71,7 +71,7 @@ TEST(Fitter, ABudgetGetsItsPointOfTheFrontier) {
     Candidate above{.deviceBytes = INT64_MAX, .seconds = -1};
     for (const Candidate &point : frontier) {
       EXPECT_LT(point.deviceBytes, above.deviceBytes);
-      EXPECT_GE(point.seconds, above.seconds);
+      EXPECT_GT(point.seconds, above.seconds);
       int64_t budget = seed % 5 < 3 ? point.deviceBytes : above.deviceBytes - 1;
       std::optional<Candidate> chosen = fit(step, options, budget);
       ASSERT_TRUE(chosen);
