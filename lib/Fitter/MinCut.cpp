@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 using namespace shardfit;
 
@@ -58,6 +59,8 @@ bool MinCut::augment() {
   double flow = HUGE_VAL;
   for (int index : path)
     flow = std::min(flow, edges[index].room);
+  if (std::isinf(flow))
+    throw std::logic_error("every cut is infinite");
   for (int index : path) {
     edges[index].room -= flow;
     edges[index ^ 1].room += flow;

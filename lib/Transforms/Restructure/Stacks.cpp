@@ -8,6 +8,18 @@ using namespace mlir;
 using namespace shardfit;
 namespace hlo = shardfit::stablehlo;
 
+bool shardfit::isPlacedOnHost(Value value) {
+  value = storageOf(value);
+  Operation *owner = value.getDefiningOp();
+  Operation *loop = owner ? owner : value.getParentBlock()->getParentOp();
+  if (isControlFlow(loop))
+    for (const CarriedValue &carried : getCarriedValues(loop))
+      if (carried.result == value ||
+          llvm::is_contained(carried.arguments, value))
+        return carried.init && isPlacedOnHost(carried.init->get());
+  return !(owner && isComputedOnHost(owner)) && isInHostMemory(value);
+}
+
 /// Whether a loop names every row once, and if so whether from the last down.
 static std::optional<bool> matchRowOrder(Value whole, Value part,
                                          ValueRange starts, scf::ForOp loop) {
@@ -114,7 +126,7 @@ SmallVector<ScanPair> shardfit::findScanPairs(Block &block) {
 static bool outlasts(Value value, scf::ForOp backward) {
   Block *block = backward->getBlock();
   return !value.getDefiningOp() || value.getParentBlock() != block ||
-         isInHostMemory(value) || isGenerator(value.getDefiningOp()) ||
+         isPlacedOnHost(value) || isGenerator(value.getDefiningOp()) ||
          llvm::any_of(value.getUsers(), [&](Operation *user) {
            return !block->findAncestorOpInBlock(*user)->isBeforeInBlock(
                backward);
@@ -154,7 +166,7 @@ RoundModel::RoundModel(const ScanPair &pair, OpPricer &pricer,
       added.isFixed = true;
       if (isTensor(value) && !outlasts(value, pair.backward))
         added.bytes = bytesOf(value.getType()) / pair.rounds;
-    } else if (!isTensor(value) || isInHostMemory(value)) {
+    } else if (!isTensor(value) || isPlacedOnHost(value)) {
       added.keepSeconds = added.splitSeconds = HUGE_VAL;
     } else {
       added.bytes = bytesOf(value.getType());

@@ -11,6 +11,10 @@
 
 namespace shardfit {
 
+/// Until `--shardfit-simplify` copies around them, the host's own ops count as
+/// giving their results on the device.
+bool isPlacedOnHost(mlir::Value value);
+
 /// A carried tensor of which each round writes one row, and none reads any.
 struct Stack {
   static std::optional<Stack> match(mlir::scf::ForOp loop, unsigned carried);

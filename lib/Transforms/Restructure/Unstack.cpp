@@ -167,7 +167,7 @@ static void leaveStacksEmpty(scf::ForOp loop) {
       continue;
     OpBuilder builder(loop);
     init.set(EmptyOp::create(builder, init.get().getLoc(), init.get().getType(),
-                             isInHostMemory(init.get())));
+                             isPlacedOnHost(init.get())));
   }
 }
 
