@@ -10,9 +10,8 @@
 !t = tensor<4xf32>
 shardfit.mesh @m = <x = 2, y = 2>
 
-// BRANCH-DAG: error: {{.*}}differ
-// BRANCH-DAG: branch.mlir:11:8:
-// BRANCH-DAG: branch.mlir:12:12:
+// BRANCH: branch.mlir:11:12: error: this all_reduce {x} could hang: the devices along {x} may differ
+// BRANCH-NEXT: branch.mlir:10:8: note: it is in this branch
 func.func @main(%whole: tensor<8xf32>, %flags: tensor<2xi1>) -> tensor<8xf32> {
   %a = shardfit.to_manual %whole by <@m, [{x}], replicated = {y}> : tensor<8xf32> -> !t
   %own = shardfit.to_manual %flags by <@m, [{x}], replicated = {y}> : tensor<2xi1> -> tensor<1xi1>
@@ -32,9 +31,8 @@ func.func @main(%whole: tensor<8xf32>, %flags: tensor<2xi1>) -> tensor<8xf32> {
 !i = tensor<i32>
 shardfit.mesh @m = <x = 2>
 
-// LOOP-DAG: error: {{.*}}differ
-// LOOP-DAG: loop.mlir:14:10:
-// LOOP-DAG: loop.mlir:19:12:
+// LOOP: loop.mlir:18:12: error: this all_reduce {x} could hang
+// LOOP-NEXT: loop.mlir:13:10: note: it is in this loop
 func.func @main(%whole: tensor<8xf32>, %counts: tensor<2xi32>) -> tensor<8xf32> {
   %a = shardfit.to_manual %whole by <@m, [{x}]> : tensor<8xf32> -> !t
   %own = shardfit.to_manual %counts by <@m, [{x}]> : tensor<2xi32> -> tensor<1xi32>

@@ -19,7 +19,9 @@ from program import Program, merged, on_one_device, walk
 from shardfit_runner import Budget, Restructuring, Shardfit, Trial, save_tensors
 from shrink import Shrinker
 
-MODES = ("plain", "budget", "forced")
+MODES = ("plain", "budget", "forced", "sliced")
+# In one module, a budget would squeeze only the largest program, and microbatches slice only that one.
+HEAVY_MODES = ("budget", "forced")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ def random_settings(random: Random, shardfit: Shardfit, mode: str) -> Shardfit:
         largest_bytes = random.choice([None, 16, 64, 256, 1024, 4096])
         level = random.choice([0, 1, 2, 3, 4, 99])
         return replace(shardfit, restructuring=Restructuring(level, largest_bytes, random.random() < 0.4))
+    if mode == "sliced":
+        return replace(shardfit, restructuring=Restructuring(0, random.choice([4, 16, 64]), microbatches=False))
     return shardfit
 
 
@@ -81,13 +85,13 @@ class Campaign:
         """The programs of a batch share a mesh and a mode."""
         batch = numbers[0] // self.batch_size
         mesh, mode = random_mesh(Random(f"batch {self.seed} {batch}")), self.modes[batch % len(self.modes)]
+        is_heavy = mode in HEAVY_MODES
         programs = {
-            n: generate(Random(f"program {self.seed} {n}"), mesh, self.families, self.types, is_heavy=mode != "plain")
+            n: generate(Random(f"program {self.seed} {n}"), mesh, self.families, self.types, is_heavy=is_heavy)
             for n in numbers
         }
-        if mode == "plain":
+        if not is_heavy:
             return self.run_together(programs, mode, Random(f"settings {self.seed} batch {batch}"))
-        # In one module, a budget would squeeze only the largest program, and microbatches slice only that one.
         return [
             finding
             for n, program in programs.items()

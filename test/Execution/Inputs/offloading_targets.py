@@ -18,7 +18,7 @@ OFFLOAD = jax.checkpoint_policies.save_and_offload_only_these_names(
 )
 
 
-def ten_layers(place: Any, wrap: Any) -> Step:
+def ten_layers(place: Any, wrap: Any, gradients: Any = DEVICE) -> Step:
     def layer(x: Any, weights: Any) -> Any:
         up, down = to_device(weights)
         return checkpoint_name(x, "x") @ up @ down, None
@@ -27,7 +27,7 @@ def ten_layers(place: Any, wrap: Any) -> Step:
         return lax.scan(wrap(layer), x, weights)[0].sum()
 
     weights = tensor(place, 10, 256, 1024), tensor(place, 10, 1024, 256)
-    return Step(jax.grad(total), weights, tensor(DEVICE, 256, 256), out_shardings=DEVICE)
+    return Step(jax.grad(total), weights, tensor(DEVICE, 256, 256), out_shardings=gradients)
 
 
 def offloading(layer: Any) -> Any:
@@ -51,6 +51,8 @@ def activations() -> None:
 def activations_and_parameters() -> None:
     """Of the arguments, only 0.25 MiB stay on the device."""
     assert not measures(require_within(ten_layers(HOST, offloading), (20.25 + 4.75) * MIB))
+    # Gradients that are wanted on the host go there a layer at a time.
+    require_within(ten_layers(HOST, offloading, HOST), (0.25 + 4.75) * MIB)
 
 
 def adam_with_state_in(place: Any) -> Step:

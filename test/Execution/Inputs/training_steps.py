@@ -58,7 +58,7 @@ def nested_scans() -> None:
         groups = jax.tree.map(lambda w: w.reshape(2, 3, *w.shape[1:]), weights)
         return jnp.mean(lax.scan(lambda x, group: lax.scan(block, x, group), x, groups)[0] ** 2)
 
-    require_squeeze(training(nested, (UPS, DOWNS), X), 2)
+    require_squeeze(training(nested, (UPS, DOWNS), X), 4)
 
 
 def recurrent_network() -> None:
@@ -73,6 +73,18 @@ def recurrent_network() -> None:
     square = tensor(device(None, "y"), 32, 32)
     weights = square, square, tensor(device(None, "y"), 4, 32)
     require_squeeze(training(recurrent, weights, tensor(device(None, "x"), 12, 64, 4)), 2)
+
+
+def convolutional_network() -> None:
+    """With one image a device, the long side is all that there is to slice."""
+
+    def convolutional(kernels: Any, images: Any) -> Any:
+        for kernel in kernels:
+            images = jnp.tanh(lax.conv(images, kernel, (1,), "SAME"))
+        return jnp.mean(images**2)
+
+    kernels = tensor(device(), 7, 1, 3), tensor(device(), 7, 7, 3), tensor(device(), 1, 7, 3)
+    require_squeeze(training(convolutional, kernels, tensor(device("x"), 2, 1, 512)), 1.2)
 
 
 def causal_attention() -> None:
@@ -97,7 +109,8 @@ def large_softmax() -> None:
         return cross_entropy(table, lax.with_sharding_constraint(x, device("x")), labels)
 
     step = Step(jax.value_and_grad(sharded), *arguments, plain=jax.value_and_grad(cross_entropy))
-    assert "sliced" in measures(require_squeeze(step, 2)[-1])
+    shard_of_logits = 64 * 251 * 4
+    assert require_squeeze(step, 2)[-1]["peak_device_bytes"] < shard_of_logits
 
 
 def checkpoints_are_honoured() -> None:
@@ -143,6 +156,7 @@ run_cases(
     scanned_layers,
     nested_scans,
     recurrent_network,
+    convolutional_network,
     causal_attention,
     large_softmax,
     checkpoints_are_honoured,
