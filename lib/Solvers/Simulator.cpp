@@ -5,6 +5,7 @@
 #include "Playback.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace shardfit;
 
@@ -82,13 +83,23 @@ void CriticalPath::followLoop(const Op &loop, int64_t plays) {
   }
 }
 
+/// Sums in different orders differ in their last bits, which must not decide
+/// between plans.
+static double roundOff(double seconds) {
+  constexpr int digits = 10;
+  if (seconds <= 0 || !std::isfinite(seconds))
+    return seconds;
+  double scale = std::pow(10, digits - std::ceil(std::log10(seconds)));
+  return std::round(seconds * scale) / scale;
+}
+
 Prediction shardfit::simulate(const StreamProgram &program) {
   SlowestBlocks slowest;
   Playback times = play(program.body, slowest, /*keepsMoments=*/false);
   double bound = std::max(CriticalPath(program, slowest).getSeconds(),
                           std::ranges::max(times.busy));
-  return {.stepSeconds = times.seconds,
-          .lowerBoundSeconds = std::min(bound, times.seconds),
-          .transferSeconds = times.transfer,
-          .exposedTransferSeconds = times.exposed};
+  return {.stepSeconds = roundOff(times.seconds),
+          .lowerBoundSeconds = roundOff(std::min(bound, times.seconds)),
+          .transferSeconds = roundOff(times.transfer),
+          .exposedTransferSeconds = roundOff(times.exposed)};
 }

@@ -90,9 +90,19 @@ bool SliceChain::staysInside(OpOperand &use, int phase) const {
           members.find(value.getDefiningOp())->second.phase == phase);
 }
 
+/// A broadcast that is also wanted whole stays, and needs its operands whole.
+bool SliceChain::isWantedWhole(OpOperand &use) const {
+  if (!isLinked(use))
+    return true;
+  Operation *user = use.getOwner();
+  return takesNoMemory(user->getResult(0)) &&
+         llvm::any_of(user->getUses(),
+                      [&](OpOperand &next) { return isWantedWhole(next); });
+}
+
 bool SliceChain::leavesChain(OpOperand &use) const {
-  return members.contains(use.get().getDefiningOp()) && !isLinked(use) &&
-         !takesNoMemory(use.get());
+  return members.contains(use.get().getDefiningOp()) &&
+         !takesNoMemory(use.get()) && isWantedWhole(use);
 }
 
 /// How `op` would run if a dimension of one of its tensors were sliced.

@@ -57,6 +57,7 @@ public:
 private:
   bool isLarge(mlir::Value value) const;
   bool flows(mlir::Value value) const;
+  bool isWantedWhole(mlir::OpOperand &use) const;
   std::optional<Member> describe(mlir::Operation *op, bool fromResult,
                                  unsigned number, int64_t dim) const;
   void spread(mlir::Value seed, int64_t dim);

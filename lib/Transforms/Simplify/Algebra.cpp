@@ -73,7 +73,8 @@ static Value simplify(TensorBuilder &t, ConcatenateOp op) {
 /// A long reduction with few results goes in two stages. The first has enough
 /// results to occupy many threads, and short sums also round less.
 static Value simplify(TensorBuilder &t, ReduceOp op) {
-  constexpr int64_t longReduction = 1 << 14, manyResults = 1 << 10;
+  constexpr int64_t longReduction = 1 << 14, manyResults = 1 << 10,
+                    fewParts = 8;
   Value input = op.getOperand(0);
   ArrayRef<int64_t> dims = op.getDimensions();
   std::optional<Reduction> reduction = matchReduction(op.getBody());
@@ -86,11 +87,21 @@ static Value simplify(TensorBuilder &t, ReduceOp op) {
     return shapeOf(input)[a] < shapeOf(input)[b];
   });
   int64_t extent = shapeOf(input)[longest];
-  auto parts = static_cast<int64_t>(std::sqrt(static_cast<double>(length)));
+  auto root = static_cast<int64_t>(std::sqrt(static_cast<double>(length)));
+  int64_t parts = root;
   while (extent % parts != 0)
     --parts;
-  if (parts < 8)
-    return {};
+  if (parts < fewParts && length / extent >= fewParts) {
+    parts = extent;
+  } else if (parts < fewParts) {
+    // A prime extent is padded with what the reduction ignores.
+    parts = root;
+    SmallVector<int64_t> none(rankOf(input)), high(none);
+    high[longest] = parts - extent % parts;
+    extent += high[longest];
+    input = t.pad(input, t.identity(elementTypeOf(input), *reduction), none,
+                  high, none);
+  }
 
   SmallVector<int64_t> shape(shapeOf(input));
   shape[longest] = extent / parts;

@@ -108,7 +108,18 @@ def stream_annotations() -> None:
     assert step.run()["host_copy_bytes"] == 0
 
 
+def before_a_scan_under_grad():
+    def embedded(place, x, w):
+        def loss(w):
+            return lax.scan(lambda h, _: (jnp.sin(h @ w), None), place(jnp.cos)(x), length=4)[0].sum()
+
+        return jax.grad(loss)(w)
+
+    compare(embedded, X, W)
+
+
 run_cases(
+    before_a_scan_under_grad,
     alone,
     reductions_and_movement,
     products_and_transforms,
