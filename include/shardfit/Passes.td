@@ -141,8 +141,8 @@ def SplitProductsPass : Shardfit_PassWith<"split-products",
   let summary = "Splits a product with the collective that waits for it";
   let description = [{
     It takes what `--shardfit-simplify` gives. Where nothing else can run beside
-    the all-reduce of a product, both go in blocks of rows, so that one block
-    travels while the next is computed.
+    the all-reduce or reduce-scatter of a product, or the all-gather of its rows,
+    both go in blocks, so that one block travels while another is computed.
   }];
   let options = [hardwareOption];
 }

@@ -34,7 +34,7 @@ public:
         limits{options.memoryBudget < 0 ? hardware.defaultBudget()
                                         : options.memoryBudget,
                orNoLimit(options.hostMemoryBudget), options.overlap,
-               search.sweeps, search.findsLeast},
+               search.sweeps},
         maker(module, this->grid, options, hardware), fitter(hardware, limits) {
   }
 

@@ -239,8 +239,14 @@ void Compiler::suggestDonation(Plan &plan, bool isShortOfMemory) {
   plan.remedies.push_back(std::move(remedy));
 }
 
-Result<Plan> Compiler::plan(const CompileOptions &options,
+Result<Plan> Compiler::plan(const CompileOptions &given,
                             const PlanExtras &extras) {
+  // The file is read once: it may be a pipe, or change meanwhile.
+  Result<Hardware> hardware = loadHardware(given.hardware);
+  if (!hardware)
+    return Error{"error: " + hardware.error().message};
+  CompileOptions options = given;
+  options.hardware = formatHardware(*hardware);
   auto found = search(options, {.sweeps = extras.sweep, .onStage = onStage},
                       extras.profile);
   if (!found)

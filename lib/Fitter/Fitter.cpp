@@ -75,23 +75,20 @@ double Fitter::findSecondsToBeat(int64_t deviceBytes) const {
   return seconds;
 }
 
-/// Gives false if the rung's compute alone takes far too long to win.
-bool Fitter::evaluate(const Rung &rung, int64_t budget) {
-  // Rounding, and how much a later rung might win back by undoing a move.
-  constexpr double surely = 1 + 1e-9, hopelessly = 1.02;
+void Fitter::evaluate(const Rung &rung, int64_t budget) {
   int64_t fixed = rung.variant.fixedDeviceBytes;
-  double toBeat = budget == INT64_MAX ? HUGE_VAL : findSecondsToBeat(budget);
-  bool isOver = fixed + rung.leastLiveBytes > budget;
-  if (isOver && toBeat == HUGE_VAL)
-    return true;
+  if (fixed + rung.leastLiveBytes > budget)
+    return;
+  // No schedule is quicker than its busiest stream, rounding aside.
+  constexpr double surely = 1 + 1e-8;
   StreamProgram program = lowerToStreams(*rung.step, hardware, options.overlap);
-  Busy busy = measureBusy(program.body);
-  if (std::ranges::max(busy) > surely * toBeat)
-    return busy.front() < hopelessly * toBeat;
+  if (budget != INT64_MAX && std::ranges::max(measureBusy(program.body)) >
+                                 surely * findSecondsToBeat(budget))
+    return;
 
   for (int64_t limit :
        chooseLimits(*rung.step, rung.leastLiveBytes, rung.number == 0)) {
-    if (isOver || (!options.overlap && limit > rung.leastLiveBytes))
+    if (!options.overlap && limit > rung.leastLiveBytes)
       break;
     Schedule planned =
         schedule(program, {.deviceArenaLimit = limit, .isFrugal = false});
@@ -102,7 +99,6 @@ bool Fitter::evaluate(const Rung &rung, int64_t budget) {
          fixed + std::max(rung.leastLiveBytes, planned.deviceArenaBytes),
          rung.variant.fixedHostBytes + planned.hostArenaBytes, seconds});
   }
-  return true;
 }
 
 void Fitter::add(const Step &step, const Variant &variant) {
@@ -115,11 +111,11 @@ void Fitter::add(const Step &step, const Variant &variant) {
     int64_t least = computeLeastPeak(lean);
     Rung rung{std::make_shared<const Step>(std::move(lean)), variant, number++,
               least};
-    bool goesOn = evaluate(rung, budget) || options.findsLeanest;
+    evaluate(rung, budget);
     std::scoped_lock lock(mutex);
     if (!options.sweeps)
       rungs.push_back(std::move(rung));
-    return goesOn;
+    return true;
   });
 }
 

@@ -66,7 +66,7 @@ static void printRemedies(llvm::raw_ostream &os, const Plan &plan) {
      << formatv(row, "saves", "step", "fits", "results", "remedy and caveat");
   for (const Plan::Remedy &remedy : plan.remedies) {
     os << formatv(row, formatByteSize(remedy.savedBytes),
-                  (remedy.addedSeconds < 0 ? "-" : "+") +
+                  (remedy.addedSeconds <= -0.5e-6 ? "-" : "+") +
                       formatSeconds(std::abs(remedy.addedSeconds)),
                   remedy.makesItFit ? "yes" : "no",
                   remedy.changesResults ? "change" : "same",

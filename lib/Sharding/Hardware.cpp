@@ -208,6 +208,8 @@ std::string shardfit::formatHardware(const Hardware &hardware) {
 Result<Hardware> shardfit::loadHardware(const std::string &nameOrPath) {
   if (std::optional<Hardware> preset = findHardwarePreset(nameOrPath))
     return *preset;
+  if (nameOrPath.starts_with('{'))
+    return parseHardware(nameOrPath, "given hardware");
   Result<std::string> text = readFile(nameOrPath);
   if (!text) {
     if (nameOrPath.find_first_of("./") != std::string::npos)

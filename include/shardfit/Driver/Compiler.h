@@ -40,8 +40,7 @@ public:
   Result<std::string> printStableHLO(const CompileOptions &options);
 
   /// Succeeds even if the plan is over its budget.
-  Result<Plan> plan(const CompileOptions &options,
-                    const PlanExtras &extras = {});
+  Result<Plan> plan(const CompileOptions &given, const PlanExtras &extras = {});
   /// The planned step, on other hardware.
   Result<double> predictSeconds(const Hardware &hardware);
   /// The error for a plan that does not fit.

@@ -30,8 +30,6 @@ struct FitOptions {
   bool overlap = true;
   /// Finds the quickest plan for every smaller budget too.
   bool sweeps = false;
-  /// `findLeanest` will be called even if something fits.
-  bool findsLeanest = false;
 };
 
 /// Collects candidates from one or more forms of a program. The candidates do
@@ -73,7 +71,7 @@ private:
     int64_t leastLiveBytes = 0;
   };
 
-  bool evaluate(const Rung &rung, int64_t budget);
+  void evaluate(const Rung &rung, int64_t budget);
   double countedSeconds(const Candidate &candidate) const;
   std::tuple<double, double, int, int, int64_t>
   rankByTime(const Candidate &candidate) const;

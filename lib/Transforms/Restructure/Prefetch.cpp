@@ -39,7 +39,8 @@ static DenseSet<Operation *> findEarlyOps(scf::ForOp loop) {
                            : isFetch(&op) || isa<CopyDoneOp>(op) ||
                                  (llvm::none_of(op.getOperands(), isTensor) &&
                                   op.getNumRegions() == 0 && isPure(&op));
-    if (isLight && llvm::all_of(op.getOperands(), [&](Value operand) {
+    if (isLight && op.getNumResults() == 1 &&
+        llvm::all_of(op.getOperands(), [&](Value operand) {
           return operand == loop.getInductionVar() ||
                  loop.isDefinedOutsideOfLoop(operand) ||
                  early.contains(operand.getDefiningOp());
@@ -144,18 +145,17 @@ static void pipeline(scf::ForOp loop, ArrayRef<Value> late) {
 }
 
 /// A fetch that only feeds a later one need not be carried too.
-static void dropIntermediates(SmallVector<Value> &late,
+static void dropIntermediates(SmallVector<Value> &late, scf::ForOp loop,
                               const DenseSet<Operation *> &early) {
-  std::function<bool(Value)> isUsedInRound = [&](Value value) {
-    return llvm::any_of(value.getUsers(), [&](Operation *user) {
-      return !early.contains(user) ||
-             (!llvm::is_contained(late, user->getResult(0)) &&
-              isUsedInRound(user->getResult(0)));
-    });
-  };
-  SmallVector<Value> used;
-  llvm::copy_if(late, std::back_inserter(used), isUsedInRound);
-  late = std::move(used);
+  DenseSet<Value> used;
+  for (Operation &op : llvm::reverse(*loop.getBody())) {
+    if (early.contains(&op) && (!used.contains(op.getResult(0)) ||
+                                llvm::is_contained(late, op.getResult(0))))
+      continue;
+    used.insert_range(op.getOperands());
+    used.insert_range(getCapturedValues(&op));
+  }
+  llvm::erase_if(late, [&](Value value) { return !used.contains(value); });
 }
 
 bool shardfit::prefetchAcrossRounds(func::FuncOp entry, const DeviceGrid &grid,
@@ -168,7 +168,7 @@ bool shardfit::prefetchAcrossRounds(func::FuncOp entry, const DeviceGrid &grid,
       return WalkResult::advance();
     DenseSet<Operation *> early = findEarlyOps(loop);
     SmallVector<Value> late = findLateFetches(loop, early, pricer);
-    dropIntermediates(late, early);
+    dropIntermediates(late, loop, early);
     if (late.empty())
       return WalkResult::advance();
     pipeline(loop, late);

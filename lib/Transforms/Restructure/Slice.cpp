@@ -110,7 +110,9 @@ Value PhaseBuilder::fetchInRound(Value value, int depth) {
   if (Value known = fetched.lookupOrNull(value))
     return known;
   Operation *op = value.getDefiningOp();
-  if (!microbatches || !op || depth == deepest || chain.members.contains(op) ||
+  if (!microbatches || !op ||
+      op->getBlock() != chain.members.front().first->getBlock() ||
+      depth == deepest || chain.members.contains(op) ||
       !isa<AllGatherOp, ResizeOp, hlo::TransposeOp, hlo::ReshapeOp,
            hlo::ConvertOp>(op) ||
       isComputedOnHost(op))

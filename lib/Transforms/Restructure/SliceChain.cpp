@@ -180,6 +180,8 @@ static bool isLight(const SliceChain::Member &member) {
 
 /// Takes in the light ops through which a small value comes back to the chain.
 bool SliceChain::bridge(Value value, int64_t dim, int depth) {
+  if (deadEnds.lookup({value, dim}) >= longestBridge + 1 - depth)
+    return false;
   bool comesBack = false;
   for (OpOperand &use : value.getUses()) {
     Operation *user = use.getOwner();
@@ -195,6 +197,8 @@ bool SliceChain::bridge(Value value, int64_t dim, int depth) {
       comesBack = true;
     }
   }
+  if (!comesBack)
+    deadEnds[{value, dim}] = longestBridge + 1 - depth;
   return comesBack;
 }
 

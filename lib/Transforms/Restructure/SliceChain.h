@@ -68,6 +68,8 @@ private:
 
   SliceOptions options;
   mlir::Block *block;
+  /// How many steps from a value and dimension were tried in vain.
+  llvm::DenseMap<std::pair<mlir::Value, int64_t>, int> deadEnds;
 };
 
 } // namespace shardfit

@@ -283,12 +283,14 @@ std::vector<SavingPolicy> shardfit::listSavingPolicies(func::FuncOp entry,
 
   // Prices run from well below a pass over the bytes to far above any product.
   // A copy may hide behind half of a round, or nearly all, or not at all.
-  constexpr double leastPrice = 0.25, mostPrice = 1 << 14, priceStep = 1.6;
+  constexpr double leastPrice = 0.25, priceStep = 1.6;
+  constexpr int priceCount = 24;
   std::vector<SavingPolicy> tried{{}};
   for (double share : {0.0, 0.4, 0.85})
-    for (double price = leastPrice; price < mostPrice; price *= priceStep)
-      tried.push_back(
-          {price / hardware.memoryBytesPerSecond, share, hostBytes});
+    for (int step = 0; step < priceCount; ++step)
+      tried.push_back({leastPrice * std::pow(priceStep, step) /
+                           hardware.memoryBytesPerSecond,
+                       share, hostBytes});
   tried.push_back({tried.back().pricePerByte, HUGE_VAL, hostBytes});
 
   struct Outcome {

@@ -87,8 +87,7 @@ TEST(Fitter, TheLeanestFitsAndNothingSmallerDoes) {
     SCOPED_TRACE(seed);
     Step step = makeStep(seed);
     FitOptions options = makeOptions(seed, step), asking = options;
-    asking.findsLeanest = seed % 5 < 2;
-    asking.deviceBudget = asking.findsLeanest ? INT64_MAX - 1 : 0;
+    asking.deviceBudget = seed % 5 < 2 ? INT64_MAX - 1 : 0;
     Fitter fitter(getTestHardware(), asking);
     fitter.add(step, variant);
     int64_t least = fitter.findLeanest().deviceBytes;
