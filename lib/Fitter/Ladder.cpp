@@ -13,7 +13,7 @@ static constexpr size_t mostSlotsToExplore = 40;
 
 /// Each rung will be scheduled, so a long step gets fewer.
 static double chooseSpacing(size_t slots) {
-  return std::clamp(std::sqrt(static_cast<double>(slots)) / 1200, 0.02, 0.1);
+  return std::clamp(std::sqrt(static_cast<double>(slots)) / 850, 0.02, 0.1);
 }
 
 /// Keeps, from the highest peak down, those under `ceiling` that no other beats

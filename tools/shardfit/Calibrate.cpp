@@ -19,7 +19,10 @@
 
 using namespace shardfit;
 
-static constexpr int64_t timedSteps = 9;
+/// A machine's speed drifts, so the probes take turns, and each keeps its
+/// median.
+static constexpr int turns = 5;
+static constexpr int64_t timedSteps = 3;
 static constexpr int bisections = 40;
 
 /// Keeps three digits; the clock gives no more.
@@ -28,36 +31,78 @@ static double roundOff(double value) {
   return std::round(value / unit) * unit;
 }
 
-static Status measure(const Probe &probe, Target target, Hardware &hardware) {
-  // Lowering uses the plan up, so a twin is kept to predict from.
-  Compiler compiler, twin;
-  for (Compiler *one : {&compiler, &twin}) {
-    if (Status loaded = one->load(probe.text, probe.name); !loaded)
-      return loaded;
-    if (Result<Plan> plan = one->plan({.target = target, .overlap = false});
-        !plan)
-      return plan.error();
+namespace {
+class Experiment {
+public:
+  Status prepare(const Probe &probe, Target target) {
+    // Lowering uses the plan up, so a twin is kept to predict from.
+    Compiler compiler;
+    for (Compiler *one : {&compiler, &twin}) {
+      if (Status loaded = one->load(probe.text, probe.name); !loaded)
+        return loaded;
+      if (Result<Plan> plan = one->plan({.target = target, .overlap = false});
+          !plan)
+        return plan.error();
+    }
+    Result<Artifact> built = compiler.buildArtifact();
+    if (!built)
+      return built.error();
+    artifact = std::move(*built);
+    return ok();
   }
-  Result<Artifact> artifact = compiler.buildArtifact();
-  if (!artifact)
-    return artifact.error();
-  Result<TensorList> inputs = generateInputs(artifact->manifest, 0);
-  Result<RunResult> run =
-      inputs ? runArtifact(*artifact, *inputs, {timedSteps}) : inputs.error();
-  if (!run)
-    return Error{"error: " + run.error().message};
 
-  double &value = hardware.*probe.field;
-  double quick = probe.isLatency ? 1e-9 : 1e16,
-         slow = probe.isLatency ? 1 : 1e3;
-  for (int step = 0; step < bisections; ++step) {
-    value = std::sqrt(quick * slow);
-    Result<double> predicted = twin.predictSeconds(hardware);
-    if (!predicted)
-      return predicted.error();
-    (*predicted < run->figures.stepSeconds ? quick : slow) = value;
+  Status time() {
+    Result<TensorList> inputs = generateInputs(artifact.manifest, 0);
+    Result<RunResult> run =
+        inputs ? runArtifact(artifact, *inputs, {timedSteps}) : inputs.error();
+    if (!run)
+      return Error{"error: " + run.error().message};
+    seconds.push_back(run->figures.stepSeconds);
+    return ok();
   }
-  value = roundOff(value);
+
+  Status solve(const Probe &probe, Hardware &hardware) {
+    llvm::sort(seconds);
+    double &value = hardware.*probe.field;
+    double quick = probe.isLatency ? 1e-9 : 1e16,
+           slow = probe.isLatency ? 1 : 1e3;
+    for (int step = 0; step < bisections; ++step) {
+      value = std::sqrt(quick * slow);
+      Result<double> predicted = twin.predictSeconds(hardware);
+      if (!predicted)
+        return predicted.error();
+      (*predicted < seconds[seconds.size() / 2] ? quick : slow) = value;
+    }
+    value = roundOff(value);
+    return ok();
+  }
+
+private:
+  Compiler twin;
+  Artifact artifact;
+  std::vector<double> seconds;
+};
+} // namespace
+
+static Status measure(const std::vector<Probe> &probes, Target target,
+                      Hardware &hardware) {
+  std::vector<Experiment> experiments(probes.size());
+  for (auto [probe, experiment] : llvm::zip(probes, experiments))
+    if (Status prepared = experiment.prepare(probe, target); !prepared)
+      return prepared;
+  for (int turn = 1; turn <= turns; ++turn) {
+    llvm::errs() << "timing, turn " << turn << " of " << turns << '\n';
+    for (Experiment &experiment : experiments)
+      if (Status timed = experiment.time(); !timed)
+        return timed;
+  }
+  for (auto [probe, experiment] : llvm::zip(probes, experiments)) {
+    if (Status solved = experiment.solve(probe, hardware); !solved)
+      return solved;
+    llvm::errs() << llvm::formatv("{0,-16} {1:e2} {2}\n", probe.name,
+                                  hardware.*probe.field,
+                                  probe.isLatency ? "s" : "a second");
+  }
   return ok();
 }
 
@@ -79,13 +124,9 @@ Status shardfit::calibrateCommand(const CommandLine &line) {
   hardware->name = llvm::formatv("{0} {1}, calibrated", devices,
                                  isCpu ? "CPU devices" : "GPUs");
 
-  for (const Probe &probe : listProbes(target, devices)) {
-    if (Status measured = measure(probe, target, *hardware); !measured)
-      return measured;
-    llvm::errs() << llvm::formatv("{0,-16} {1:e2} {2}\n", probe.name,
-                                  *hardware.*probe.field,
-                                  probe.isLatency ? "s" : "a second");
-  }
+  if (Status measured = measure(listProbes(target, devices), target, *hardware);
+      !measured)
+    return measured;
   Status written =
       writeFileAtomically(line.outputPath, formatHardware(*hardware));
   return written ? written : Error{"error: " + written.error().message};

@@ -2,7 +2,7 @@
 
 #include "Probes.h"
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace shardfit;
 
@@ -63,19 +63,25 @@ static std::string tensor(std::initializer_list<int64_t> shape,
   return text + element + ">";
 }
 
-static Loop product(int64_t rows, int64_t width, const std::string &element,
-                    const std::string &precision) {
+/// As in a training step, one product is transposed, and a collective then
+/// makes each device wait for the slowest.
+static Loop products(int64_t width, const std::string &element,
+                     const std::string &precision, int64_t devices) {
+  std::string type = tensor({width, width}, element);
+  std::string rest = "] x [0], precision = [" + precision + ", " + precision +
+                     "] : (!t, !t) -> !t\n";
   // The weights are near 0.05, so this keeps the values near 1.
-  return {tensor({rows, width}, element),
-          "%t0 = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0], "
-          "precision = [" +
-              precision + ", " + precision +
-              "] : (!t, !u) -> !t\n"
-              "%t1 = stablehlo.constant dense<" +
-              std::to_string(20.0 / static_cast<double>(width)) +
+  double scale = 400.0 / static_cast<double>(width * width * devices);
+  return {type,
+          "%t0 = stablehlo.dot_general %x, %w, contracting_dims = [1" + rest +
+              "%t1 = stablehlo.dot_general %w, %t0, contracting_dims = [0" +
+              rest +
+              "%t2 = shardfit.all_reduce sum %t1 over <@m, {d}> : !t\n"
+              "%t3 = stablehlo.constant dense<" +
+              llvm::formatv("{0:e6}", scale).str() +
               "> : !t\n"
-              "%y = stablehlo.multiply %t0, %t1 : !t",
-          4, tensor({width, width}, element)};
+              "%y = stablehlo.multiply %t2, %t3 : !t",
+          1, type};
 }
 
 static Loop upload(int64_t rows, int64_t columns, int rounds) {
@@ -96,7 +102,6 @@ std::vector<Probe> shardfit::listProbes(Target target, int64_t devices) {
   std::string large = tensor({rows, columns}), tiny = tensor({4});
   std::string inner = tensor({rows, columns - 1});
   std::string cube = tensor({128 * scale, 64 * scale, 128}, "complex<f32>");
-  std::string square = tensor({columns, columns});
   constexpr int manyRounds = 200;
 
   std::vector<Probe> probes;
@@ -108,12 +113,17 @@ std::vector<Probe> shardfit::listProbes(Target target, int64_t devices) {
       {tiny, "%y = stablehlo.negate %x : !t", manyRounds});
   add("memory", &Hardware::memoryBytesPerSecond,
       {large, "%y = stablehlo.add %x, %w : !t", 8, large});
+  if (devices > 1) {
+    std::string sum = "%y = shardfit.all_reduce sum %x over <@m, {d}> : !t";
+    add("link latency", &Hardware::linkLatencySeconds, {tiny, sum, manyRounds});
+    add("link", &Hardware::linkBytesPerSecond, {large, sum, 4});
+  }
   add("f32 products", &Hardware::f32FlopsPerSecond,
-      product(columns / 2, columns, "f32", "HIGHEST"));
+      products(columns, "f32", "HIGHEST", devices));
   add("TF32 products", &Hardware::tf32FlopsPerSecond,
-      product(columns / 2, columns, "f32", "DEFAULT"));
+      products(columns, "f32", "DEFAULT", devices));
   add("bf16 products", &Hardware::halfFlopsPerSecond,
-      product(columns / 2, columns, "bf16", "DEFAULT"));
+      products(columns, "bf16", "DEFAULT", devices));
   add("vector ops", &Hardware::vectorOpsPerSecond,
       {large,
        "%t0 = stablehlo.exponential %x : !t\n"
@@ -134,16 +144,15 @@ std::vector<Probe> shardfit::listProbes(Target target, int64_t devices) {
            "%y = stablehlo.maximum %t1, %x : !t",
        4});
   add("transposes", &Hardware::transposedBytesPerSecond,
-      {square, "%y = stablehlo.transpose %x, dims = [1, 0] : (!t) -> !t", 4});
+      {tensor({128, 128, 128}),
+       "%t0 = stablehlo.transpose %x, dims = [0, 2, 1] : (!t) -> !t\n"
+       "%t1 = shardfit.barrier %t0 : !t\n"
+       "%y = stablehlo.transpose %t1, dims = [1, 2, 0] : (!t) -> !t",
+       4});
   add("transforms", &Hardware::fftFlopsPerSecond,
       {cube, "%y = shardfit.fft %x : !t", 2});
   add("host latency", &Hardware::hostLinkLatencySeconds,
       upload(1, 4, manyRounds));
   add("host link", &Hardware::hostLinkBytesPerSecond, upload(rows, columns, 4));
-  if (devices == 1)
-    return probes;
-  std::string sum = "%y = shardfit.all_reduce sum %x over <@m, {d}> : !t";
-  add("link latency", &Hardware::linkLatencySeconds, {tiny, sum, manyRounds});
-  add("link", &Hardware::linkBytesPerSecond, {large, sum, 4});
   return probes;
 }

@@ -57,6 +57,9 @@ static int64_t countPoints(FusibleOpInterface root) {
 static void countArithmetic(Block &body, int64_t points, KernelWork &work) {
   double ops = 0;
   bool isScalar = false;
+  // Branches on one index share their tests, and reads across rows their
+  // misses.
+  int64_t branching = 0;
   for (auto op : body.getOps<FusibleOpInterface>()) {
     int64_t elements =
         std::min(points, tensorTypeOf(op->getResult(0)).getNumElements());
@@ -77,12 +80,14 @@ static void countArithmetic(Block &body, int64_t points, KernelWork &work) {
                rankOf(op->getOperand(0)) > 0) {
       ShardingRule rule = getShardingRule(op);
       if (readsAcrossRows(op, rule))
-        work.transposedBytes +=
-            elements * elementBytes(elementTypeOf(op->getResult(0)));
+        work.transposedBytes =
+            std::max(work.transposedBytes,
+                     elements * elementBytes(elementTypeOf(op->getResult(0))));
       if (branchesByElement(op, rule))
-        work.scalarOps += static_cast<double>(elements);
+        branching = std::max(branching, elements);
     }
   }
+  work.scalarOps = static_cast<double>(branching);
   (isScalar ? work.scalarOps : work.vectorOps) += ops;
 }
 
