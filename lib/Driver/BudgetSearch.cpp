@@ -50,9 +50,13 @@ private:
   LogicalResult makeForms(size_t index, const Shaping &shaping,
                           const StageReport &report);
   FailureOr<AsWritten> scheduleAsWritten(bool keepsForms);
-  double predictAsWritten() const;
+  AsWritten predictAsWritten() const;
+  bool isWithinLimits(const AsWritten &written) const {
+    return written.deviceBytes <= limits.deviceBudget &&
+           written.hostBytes <= limits.hostBudget;
+  }
   std::vector<Shaping> listShapings();
-  LogicalResult explore();
+  LogicalResult explore(double asWrittenSeconds);
   std::vector<Plan::Measure> measuresOf(const Candidate &candidate) const {
     return listMeasures(forms[candidate.variant]->savings, *candidate.step);
   }
@@ -101,7 +105,7 @@ FailureOr<Search::AsWritten> Search::scheduleAsWritten(bool keepsForms) {
     rt::MemorySizes sizes = rt::measureMemory(*step);
     one.deviceBytes = sizes.deviceOutsideArena() + sizes.deviceArena;
     one.hostBytes = sizes.hostSignature + sizes.hostArena;
-    if (keepsForms || hasRival) {
+    if (keepsForms || hasRival || !isWithinLimits(one)) {
       OpPricer pricer(*one.module, grid, hardware);
       one.seconds = simulate(StreamModel(*step, grid, &pricer).schedule.program)
                         .stepSeconds;
@@ -112,19 +116,22 @@ FailureOr<Search::AsWritten> Search::scheduleAsWritten(bool keepsForms) {
   return best;
 }
 
-double Search::predictAsWritten() const {
-  double seconds = HUGE_VAL;
+/// The same figures as `scheduleAsWritten`, with no IR.
+Search::AsWritten Search::predictAsWritten() const {
+  AsWritten best{.seconds = HUGE_VAL};
   for (const std::optional<Form> &form : forms) {
     if (!form)
       continue;
-    StreamProgram program =
-        lowerToStreams(form->fused.getStep(), hardware, limits.overlap);
-    seconds = std::min(
-        seconds,
-        simulate(schedule(program, {limits.overlap ? anyBudget : 0}).program)
-            .stepSeconds);
+    Schedule planned = schedule(
+        lowerToStreams(form->fused.getStep(), hardware, limits.overlap),
+        {limits.overlap ? anyBudget : 0});
+    if (double seconds = simulate(planned.program).stepSeconds;
+        seconds < best.seconds)
+      best = {nullptr,
+              form->variant.fixedDeviceBytes + planned.deviceArenaBytes,
+              form->variant.fixedHostBytes + planned.hostArenaBytes, seconds};
   }
-  return seconds;
+  return best;
 }
 
 std::vector<Shaping> Search::listShapings() {
@@ -157,12 +164,12 @@ std::vector<Shaping> Search::listShapings() {
   return shapings;
 }
 
-LogicalResult Search::explore() {
+LogicalResult Search::explore(double asWrittenSeconds) {
   if (!forms.front() && failed(makeForms(0, {}, search.onStage)))
     return failure();
   if (search.onStage)
     search.onStage("fit");
-  fitter.setRival(predictAsWritten());
+  fitter.setRival(asWrittenSeconds);
   std::vector<Shaping> shapings = listShapings();
   forms.resize(2 * shapings.size());
   return failableParallelForEachN(
@@ -199,20 +206,22 @@ FailureOr<SearchResult> Search::run() {
     return failure();
   bool exploresAnyway = search.sweeps || search.findsLeast;
   const Form &plain = *forms.front();
-  AsWritten written;
-  if (exploresAnyway || plain.variant.fixedDeviceBytes +
+  // A step that will probably fit is scheduled just once.
+  bool isTried =
+      exploresAnyway || plain.variant.fixedDeviceBytes +
                                 computeLeastPeak(plain.fused.getStep()) <=
-                            limits.deviceBudget) {
+                            limits.deviceBudget;
+  AsWritten written = isTried ? AsWritten() : predictAsWritten();
+  if (written.deviceBytes <= limits.deviceBudget) {
     FailureOr<AsWritten> scheduled = scheduleAsWritten(exploresAnyway);
     if (failed(scheduled))
       return failure();
     written = std::move(*scheduled);
   }
   SearchResult result;
-  result.isAsWritten = written.module &&
-                       written.deviceBytes <= limits.deviceBudget &&
-                       written.hostBytes <= limits.hostBudget;
-  if ((exploresAnyway || !result.isAsWritten) && failed(explore()))
+  result.isAsWritten = written.module && isWithinLimits(written);
+  if ((exploresAnyway || !result.isAsWritten) &&
+      failed(explore(written.seconds)))
     return failure();
   if (search.sweeps)
     result.sweep = listSweep(written);

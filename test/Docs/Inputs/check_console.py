@@ -48,8 +48,8 @@ def find_mismatch(shown, printed):
 
 def read_commands(page):
     for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
-        for session in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
-            command, *shown = session.splitlines()
+        for transcript in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command, *shown = transcript.splitlines()
             yield command, shown
 
 
