@@ -123,7 +123,7 @@ static bool isExposed(const Pair &pair) {
 }
 
 /// The number of blocks with the least time; 1 unless that saves a tenth.
-static int64_t chooseBlocks(Pair pair, OpPricer &pricer,
+static int64_t chooseBlocks(const Pair &pair, OpPricer &pricer,
                             const Hardware &hardware) {
   MatmulOp product = pair.product;
   OpCost transfer = pricer.price(pair.collective);
