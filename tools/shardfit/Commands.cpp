@@ -105,9 +105,10 @@ Status shardfit::planCommand(const CommandLine &line) {
     return plan.error();
   job.clearProgress();
   bool isOutputTaken = false;
-  for (auto [path, format] : {std::pair(line.planJsonPath, &formatPlanJson),
-                              {line.htmlPath, formatPlanHtml},
-                              {line.planTracePath, formatPredictedTrace}}) {
+  for (const auto &[path, format] :
+       {std::pair(line.planJsonPath, &formatPlanJson),
+        {line.htmlPath, formatPlanHtml},
+        {line.planTracePath, formatPredictedTrace}}) {
     isOutputTaken |= path == "-";
     if (Status written = path.empty() ? ok() : write(path, format(*plan));
         !written)
