@@ -122,6 +122,17 @@ void PairRewriter::readRowsFrom(const Stack &stack) {
   }
 }
 
+/// Nothing may read the stacks any longer.
+static scf::ForOp dropStacks(scf::ForOp loop, ArrayRef<Stack> stacks) {
+  BitVector kept(loop.getNumResults(), true);
+  for (Stack stack : stacks) {
+    stack.update.replaceAllUsesWith(stack.update.getOperand());
+    stack.update.erase();
+    kept.reset(stack.carried);
+  }
+  return changeCarried(loop, kept, {});
+}
+
 void PairRewriter::rewrite(const SavedValues &choice) {
   SmallVector<SavedValues::Saved> stacked;
   SmallVector<Value> inits;
@@ -149,15 +160,9 @@ void PairRewriter::rewrite(const SavedValues &choice) {
     again->setLoc(noteRepeat(again->getLoc()));
   }
 
-  BitVector kept(pair.forward.getNumResults(), true);
   for (const Stack &stack : pair.stacks)
     readRowsFrom(stack);
-  for (Stack stack : pair.stacks) {
-    stack.update.replaceAllUsesWith(stack.update.getOperand());
-    stack.update.erase();
-    kept.reset(stack.carried);
-  }
-  pair.forward = changeCarried(pair.forward, kept, {});
+  pair.forward = dropStacks(pair.forward, pair.stacks);
 }
 
 /// A stack whose every row is written needs no first value.
@@ -189,17 +194,14 @@ static void count(const ScanPair &pair, const RoundModel &model,
 
 /// Drops the stacks that nothing reads, from a loop that is now recomputed.
 static void dropUnreadStacks(scf::ForOp loop) {
-  BitVector kept(loop.getNumResults(), true);
+  SmallVector<Stack> unread;
   for (OpResult result : loop.getResults()) {
     std::optional<Stack> stack = Stack::match(loop, result.getResultNumber());
-    if (!stack || !stack->isDirect() || !result.use_empty())
-      continue;
-    stack->update.replaceAllUsesWith(stack->update.getOperand());
-    stack->update.erase();
-    kept.reset(stack->carried);
+    if (stack && stack->isDirect() && result.use_empty())
+      unread.push_back(*stack);
   }
-  if (!kept.all())
-    changeCarried(loop, kept, {});
+  if (!unread.empty())
+    dropStacks(loop, unread);
 }
 
 namespace {

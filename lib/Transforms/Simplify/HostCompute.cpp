@@ -14,17 +14,6 @@
 using namespace mlir;
 using namespace shardfit;
 
-/// The host value that `value` is an upload of, if any.
-static Value findUploaded(Value value) {
-  auto done = value.getDefiningOp<CopyDoneOp>();
-  if (!done)
-    return {};
-  auto start = done.getFuture().getDefiningOp<CopyStartOp>();
-  return !isOnHost(start.getKind()) && isInHostMemory(start.getSource())
-             ? start.getSource()
-             : Value();
-}
-
 static void uploadResults(Operation *op) {
   OpBuilder builder(op->getContext());
   builder.setInsertionPointAfter(op);
@@ -49,10 +38,11 @@ static void downloadOperands(Operation *op) {
   for (OpOperand &use : op->getOpOperands()) {
     if (!isTensor(use.get()) || isInHostMemory(use.get()))
       continue;
-    Value host = findUploaded(use.get());
-    use.set(host ? host
-                 : buildCopy(builder, op->getLoc(), use.get(),
-                             MemoryKind::PinnedHost));
+    Value source = copiedFrom(use.get(), /*toHost=*/false);
+    use.set(source && isInHostMemory(source)
+                ? source
+                : buildCopy(builder, op->getLoc(), use.get(),
+                            MemoryKind::PinnedHost));
   }
 }
 

@@ -11,8 +11,7 @@ using namespace mlir;
 using namespace shardfit;
 namespace hlo = shardfit::stablehlo;
 
-/// What `value` is a copy of, if that went to this side.
-static Value copiedFrom(Value value, bool toHost) {
+Value shardfit::copiedFrom(Value value, bool toHost) {
   auto done = value.getDefiningOp<CopyDoneOp>();
   if (!done)
     return {};

@@ -20,6 +20,9 @@ mlir::Value simplifyAlgebra(stablehlo::TensorBuilder &t, mlir::Operation *op);
 mlir::Value legalizeCollective(stablehlo::TensorBuilder &t, mlir::Operation *op,
                                const DeviceGrid &grid);
 
+/// What `value` is a copy of, if that went to this side.
+mlir::Value copiedFrom(mlir::Value value, bool toHost);
+
 /// Moves only the part of a host tensor that is read or written.
 mlir::Value sliceOnHost(stablehlo::TensorBuilder &t, mlir::Operation *op);
 
